@@ -1,0 +1,1 @@
+"""The spectral representation: pyramid, filter responses, their histograms, and distances."""

@@ -1,0 +1,43 @@
+"""Resampling between the levels of a pyramid."""
+
+import functools
+
+import numpy as np
+from scipy import sparse
+
+LOBES = 3
+
+
+@functools.lru_cache(maxsize=128)
+def _resampler(old: int, new: int, wrap: bool) -> sparse.csr_array:
+    """The (new, old) Lanczos matrix, widened when shrinking so that nothing aliases."""
+    width = max(old / new, 1.0)
+    centres = (np.arange(new) + 0.5) * old / new - 0.5
+    reach = int(np.ceil(LOBES * width))
+    taps = np.floor(centres).astype(int)[:, None] + np.arange(1 - reach, reach + 1)
+    distance = (taps - centres[:, None]) / width
+    weights = np.sinc(distance) * np.sinc(distance / LOBES) * (np.abs(distance) < LOBES)
+    weights /= weights.sum(1, keepdims=True)
+    if wrap:
+        taps %= old
+    else:
+        taps %= 2 * old
+        taps = np.minimum(taps, 2 * old - 1 - taps)
+    starts = np.arange(new + 1) * 2 * reach
+    return sparse.csr_array((weights.astype(np.float32).ravel(), taps.ravel(), starts), shape=(new, old))
+
+
+def resize(planes: np.ndarray, shape: tuple[int, int], wrap: bool = False) -> np.ndarray:
+    """Resample float32 (channels, height, width) planes; edges wrap around or else reflect."""
+    if planes.shape[1:] == shape:
+        return planes
+    down, across = (_resampler(old, new, wrap) for old, new in zip(planes.shape[1:], shape, strict=True))
+    out = np.empty((len(planes), *shape), np.float32)
+    for plane, result in zip(planes, out, strict=True):
+        result[:] = down @ (across @ plane.T).T
+    return out
+
+
+def scaled(shape: tuple[int, ...], scale: float) -> tuple[int, int]:
+    """The height and width of a level."""
+    return max(1, round(shape[-2] * scale)), max(1, round(shape[-1] * scale))

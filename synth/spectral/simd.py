@@ -1,0 +1,265 @@
+"""Explicit vectors for Numba kernels.
+
+LLVM will not keep a block of accumulators in registers across a loop, or look a table up with a
+shuffle, unless the code is written on vectors. These are plain LLVM vectors, with no instruction of
+one processor, so they compile everywhere and split into whatever registers there are.
+
+Float vectors take ``+ - * /``, integer vectors ``+ - * & | ^ << >>``; a scalar operand is broadcast.
+Arrays must be C-contiguous and are indexed flat, whatever their shape.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import binding, ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 16
+_FEATURES = config.CPU_FEATURES if config.CPU_FEATURES is not None else binding.get_host_cpu_features().flatten()
+# Four wide accumulators fill half of the processor's registers.
+WIDE = 64 if "+avx512f" in _FEATURES else 16
+_INDEX = ir.IntType(32)
+
+
+class Vector(types.Type):
+    def __init__(self, element: Any, lanes: int) -> None:
+        self.element, self.lanes = element, lanes
+        super().__init__(f"Vector({element}, {lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.element).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+FLOATS, INTS = Vector(types.float32, LANES), Vector(types.int32, LANES)
+
+
+def aligned_zeros(shape: int | tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
+    """Zeros that start on a cache line, where vector loads and stores are twice as fast."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def _broadcast(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
+    if isinstance(given, Vector):
+        return value
+    empty = ir.Constant(context.get_value_type(vector), ir.Undefined)
+    first = builder.insert_element(empty, context.cast(builder, value, given, vector.element), _INDEX(0))
+    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_INDEX, vector.lanes), None))
+
+
+def _call(builder: Any, name: str, *values: Any, result: Any = None) -> Any:
+    vector = values[0].type
+    suffix = f"v{vector.count}{vector.element.intrinsic_name}"
+    kind = ir.FunctionType(result or vector, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}"), values)
+
+
+def _pointer(context: Any, builder: Any, signature: Any, values: Any, lanes: int) -> Any:
+    kind = signature.args[0]
+    array = context.make_array(kind)(context, builder, values[0])
+    index = context.cast(builder, values[1], signature.args[1], types.intp)
+    if config.BOUNDSCHECK:
+        for end in (index, builder.add(index, index.type(lanes - 1))):
+            cgutils.do_boundscheck(context, builder, end, array.nitems)
+    vector = ir.VectorType(context.get_data_type(kind.dtype), lanes)
+    return builder.bitcast(builder.gep(array.data, [index]), vector.as_pointer())
+
+
+def _register_type(array: Any, lanes: int) -> Vector:
+    if array.layout != "C" or array.dtype.bitwidth > 32:
+        raise TypeError(f"vectors need a C-contiguous array of at most 32 bits, not {array}")
+    return Vector(types.float32 if array.dtype == types.float32 else types.int32, lanes)
+
+
+def _loader(lanes: int) -> Any:
+    @intrinsic
+    def load(typing: Any, array: Any, index: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            value = builder.load(_pointer(context, builder, signature, values, lanes), align=1)
+            if array.dtype.bitwidth == 32:
+                return value
+            widen = builder.sext if array.dtype.signed else builder.zext
+            return widen(value, ir.VectorType(_INDEX, lanes))
+
+        return _register_type(array, lanes)(array, index), emit
+
+    return load
+
+
+load = _loader(LANES)
+"""``load(array, index)``: float32 gives a float vector; integers of 8 to 32 bits give an integer one."""
+load_wide = _loader(WIDE)
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Write a vector at a flat index; integers are truncated to the array's width."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = _pointer(context, builder, signature, values, vector.lanes)
+        narrow = ir.VectorType(context.get_data_type(array.dtype), vector.lanes)
+        builder.store(values[2] if array.dtype.bitwidth == 32 else builder.trunc(values[2], narrow), pointer, 1)
+        return context.get_dummy_value()
+
+    return (types.none(array, index, vector), emit) if _register_type(array, vector.lanes) == vector else None
+
+
+def _splatter(lanes: int) -> Any:
+    @intrinsic
+    def splat(typing: Any, scalar: Any) -> Any:
+        vector = Vector(types.float32 if isinstance(scalar, types.Float) else types.int32, lanes)
+        return vector(scalar), lambda context, builder, _, values: _broadcast(
+            context, builder, values[0], scalar, vector
+        )
+
+    return splat
+
+
+splat = _splatter(LANES)
+"""``splat(scalar)``: the same float or integer in every lane."""
+splat_wide = _splatter(WIDE)
+
+
+def _lanewise(build: Callable[..., Any], *operands: Any, result: Any = None) -> Any:
+    """Signature and code of an operation whose scalar operands are broadcast."""
+    vector = next(operand for operand in operands if isinstance(operand, Vector))
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values, signature.args, strict=True)
+        return build(builder, *(_broadcast(context, builder, *pair, vector) for pair in pairs))
+
+    return (result or vector)(*operands), emit
+
+
+def _is_float(value: Any) -> bool:
+    return isinstance(value.type.element, ir.FloatType)
+
+
+def _less(builder: Any, a: Any, b: Any) -> Any:
+    return (builder.fcmp_ordered if _is_float(a) else builder.icmp_signed)("<", a, b)
+
+
+def _define_operator(functions: tuple[Any, ...], on_floats: str, on_integers: str) -> None:
+    def typer(a: Any, b: Any) -> Any:
+        vectors = {operand for operand in (a, b) if isinstance(operand, Vector)}
+        return vectors.pop() if len(vectors) == 1 else None
+
+    def build(builder: Any, a: Any, b: Any) -> Any:
+        return getattr(builder, on_floats if _is_float(a) else on_integers)(a, b)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _lanewise(build, *signature.args)[1](context, builder, signature, values)
+
+    for function in functions:
+        type_callable(function)(lambda context: typer)
+        for operands in ((Vector, Vector), (Vector, types.Number), (types.Number, Vector)):
+            lower_builtin(function, *operands)(emit)
+
+
+_define_operator((operator.add, operator.iadd), "fadd", "add")
+_define_operator((operator.sub, operator.isub), "fsub", "sub")
+_define_operator((operator.mul, operator.imul), "fmul", "mul")
+_define_operator((operator.truediv, operator.itruediv), "fdiv", "")
+_define_operator((operator.and_, operator.iand), "", "and_")
+_define_operator((operator.or_, operator.ior), "", "or_")
+_define_operator((operator.xor, operator.ixor), "", "xor")
+_define_operator((operator.lshift,), "", "shl")
+_define_operator((operator.rshift,), "", "lshr")
+
+
+@intrinsic
+def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """``a * b + c``."""
+    return _lanewise(lambda builder, *values: _call(builder, "fmuladd", *values), a, b, c)
+
+
+@intrinsic
+def minimum(typing: Any, a: Any, b: Any) -> Any:
+    """The smaller in each lane; ``b`` where either is NaN."""
+    return _lanewise(lambda builder, x, y: builder.select(_less(builder, x, y), x, y), a, b)
+
+
+@intrinsic
+def maximum(typing: Any, a: Any, b: Any) -> Any:
+    """The larger in each lane; ``b`` where either is NaN."""
+    return _lanewise(lambda builder, x, y: builder.select(_less(builder, y, x), x, y), a, b)
+
+
+@intrinsic
+def where_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """``then if a < b else otherwise``; all four are floats, or all are integers."""
+    return _lanewise(
+        lambda builder, x, y, *options: builder.select(_less(builder, x, y), *options), a, b, then, otherwise
+    )
+
+
+@intrinsic
+def absolute(typing: Any, a: Any) -> Any:
+    return _lanewise(lambda builder, x: _call(builder, "fabs", x), a)
+
+
+@intrinsic
+def sqrt(typing: Any, a: Any) -> Any:
+    return _lanewise(lambda builder, x: _call(builder, "sqrt", x), a)
+
+
+@intrinsic
+def to_ints(typing: Any, a: Any) -> Any:
+    """Truncate towards zero; clamp first, since values beyond 32 bits are undefined."""
+    return _lanewise(lambda builder, x: builder.fptosi(x, ir.VectorType(_INDEX, LANES)), a, result=INTS)
+
+
+@intrinsic
+def to_floats(typing: Any, a: Any) -> Any:
+    floats = ir.VectorType(ir.FloatType(), LANES)
+    return _lanewise(lambda builder, x: builder.sitofp(x, floats), a, result=FLOATS)
+
+
+@intrinsic
+def total(typing: Any, a: Any) -> Any:
+    """The sum of the lanes, always in the same order."""
+
+    def build(builder: Any, x: Any) -> Any:
+        for shift in (8, 4, 2, 1):
+            order = ir.Constant(ir.VectorType(_INDEX, LANES), [lane ^ shift for lane in range(LANES)])
+            x = (builder.fadd if _is_float(x) else builder.add)(x, builder.shuffle_vector(x, x, order))
+        return builder.extract_element(x, _INDEX(0))
+
+    return _lanewise(build, a, result=a.element)
+
+
+@intrinsic
+def count_nonzero(typing: Any, a: Any) -> Any:
+    """How many lanes of an integer vector are not zero."""
+
+    def build(builder: Any, x: Any) -> Any:
+        bits = builder.bitcast(builder.icmp_signed("!=", x, ir.Constant(x.type, None)), ir.IntType(LANES))
+        return builder.ctpop(builder.zext(bits, _INDEX))
+
+    return _lanewise(build, a, result=types.int32)
+
+
+@intrinsic
+def lookup(typing: Any, table: Any, index: Any) -> Any:
+    """``table[index % 16]`` in each lane, where the table is itself a vector: one shuffle."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        entries, indices = values
+        indices = builder.and_(indices, ir.Constant(indices.type, [LANES - 1] * LANES))
+        found = ir.Constant(entries.type, ir.Undefined)
+        for lane in map(_INDEX, range(LANES)):
+            entry = builder.extract_element(entries, builder.extract_element(indices, lane))
+            found = builder.insert_element(found, entry, lane)
+        return found
+
+    return table(table, index), emit
