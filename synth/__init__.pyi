@@ -1,0 +1,10 @@
+__version__: str
+
+from .errors import InputError as InputError
+from .examples import example as example
+from .filters.bank import Bank as Bank
+from .filters.learn import learn_filters as learn_filters
+from .images.image import Image as Image
+from .images.masks import read_mask as read_mask
+from .images.read import read_image as read_image
+from .images.write import write_image as write_image

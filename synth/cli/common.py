@@ -1,0 +1,96 @@
+"""Option types, shared options, messages and the progress bar."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from synth.errors import InputError
+
+
+class Size(click.ParamType):
+    """``512`` or ``640x480`` (width first), converted to ``(height, width)``."""
+
+    name = "N|WxH"
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return self.name
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> tuple[int, int]:
+        from synth.images import check_size
+
+        if isinstance(value, tuple):
+            return value
+        match = re.fullmatch(r"(\d{1,18})(?:\s*[xX\u00d7]\s*(\d{1,18}))?", str(value).strip())
+        if match is None:
+            self.fail(f"{value!r} is not a size; write 512, or 640x480 for width by height", param, ctx)
+        height, width = int(match[2] or match[1]), int(match[1])
+        try:
+            check_size(height, width)
+        except InputError as error:
+            self.fail(str(error), param, ctx)
+        return height, width
+
+
+SIZE = Size()
+
+# The readers report missing files themselves, and know names such as example:gravel that are no files.
+IN_FILE = click.Path(dir_okay=False, path_type=Path)
+IN_PATH = click.Path(path_type=Path)
+OUT_PATH = click.Path(readable=False, path_type=Path)
+
+seed_option = click.option(
+    "--seed", type=click.IntRange(min=0), metavar="N", help="Random seed.  [default: drawn and printed]"
+)
+threads_option = click.option(
+    "--threads", type=click.IntRange(min=1), metavar="N", help="Threads to use.  [default: every core]"
+)
+quiet_option = click.option("-q", "--quiet", is_flag=True, help="Print no progress or messages.")
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run the jobs on the Dask cluster with this scheduler."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+def say(message: str, quiet: bool = False) -> None:
+    """Print a message on standard error, which keeps standard output for results."""
+    if not quiet:
+        click.echo(message, err=True)
+
+
+def resolve_seed(seed: int | None, quiet: bool = False) -> int:
+    """Return `seed`, or draw one and print it so that the run can be repeated."""
+    if seed is None:
+        seed = int.from_bytes(os.urandom(4)) >> 1
+        say(f"Seed: {seed}", quiet)
+    return seed
+
+
+@contextmanager
+def progress_bar(label: str, quiet: bool = False) -> Iterator[Callable[[float, float], None]]:
+    """Yield ``update(done, total)``, which moves a bar with the time left if standard error is a terminal."""
+    if quiet or not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    with progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(compact=True),
+        "left",
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    ) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
