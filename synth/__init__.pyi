@@ -1,7 +1,7 @@
 __version__: str
 
 from .errors import InputError as InputError
-from .examples import example as example
+from .images.read import example as example
 from .filters.bank import Bank as Bank
 from .filters.learn import learn_filters as learn_filters
 from .images.image import Image as Image

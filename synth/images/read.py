@@ -1,0 +1,85 @@
+"""Read an image file, whatever its format, as an upright array at its full depth."""
+
+import logging
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from synth.errors import InputError
+from synth.examples import example_path, resolve_example
+from synth.files import PathLike
+from synth.images.arrays import check_image
+from synth.images.formats import BY_SUFFIX, FORMATS, Format
+from synth.images.image import Image
+
+# For each EXIF orientation: whether to transpose, then the steps along rows and along columns.
+_UPRIGHT = {
+    2: (False, 1, -1),
+    3: (False, -1, -1),
+    4: (False, -1, 1),
+    5: (True, 1, 1),
+    6: (True, 1, -1),
+    7: (True, -1, -1),
+    8: (True, -1, 1),
+}
+
+
+def read_image(path: PathLike, *, allow_nan: bool = False) -> Image:
+    """Read an image at its full depth, upright and in its true colours.
+
+    Parameters
+    ----------
+    path : path
+        A file, whose contents tell its format, or an included exemplar such as ``"example:gravel"``.
+    allow_nan : bool
+        Let NaN and infinity through.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, of an unknown format or past the pixel limit.
+    """
+    path = resolve_example(path)
+    try:
+        file = open(path, "rb")  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    with file:
+        format = _identify(path, file.peek(16)[:16])
+        try:
+            image, orientation, more_frames = format.codec.read(file, format.name)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        except (ImportError, MemoryError):
+            raise
+        except Exception as error:  # Each decoder has its own errors for bad data.
+            raise InputError(
+                f"{path} is a damaged or incomplete {format.name} file: {error!s:.200}"
+            ) from error
+    if more_frames:
+        logging.getLogger("synth").warning("%s holds several frames; using the first", path)
+    pixels = image.pixels[..., 0] if image.pixels.shape[2:] == (1,) else image.pixels
+    if orientation in _UPRIGHT:
+        transpose, down, across = _UPRIGHT[orientation]
+        pixels = (pixels.swapaxes(0, 1) if transpose else pixels)[::down, ::across]
+    return replace(image, pixels=np.ascontiguousarray(check_image(pixels, str(path), allow_nan=allow_nan)))
+
+
+def example(name: str) -> np.ndarray:
+    """Return an included 512x512 grey exemplar: ``"brick"``, ``"grass"`` or ``"gravel"``."""
+    return read_image(example_path(name)).pixels
+
+
+def _identify(path: Path, start: bytes) -> Format:
+    if not start:
+        raise InputError(f"{path} is empty")
+    named = BY_SUFFIX.get(path.suffix.lower())
+    # Formats without a signature come first, since their pixels could begin like any other format.
+    if named and named.signature is None:
+        return named
+    for format in FORMATS:
+        if format.signature and re.match(format.signature, start):
+            return format
+    raise InputError(f"{path} is not an image in a known format ({', '.join(f.name for f in FORMATS)})")

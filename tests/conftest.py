@@ -1,0 +1,92 @@
+"""Fixtures for all tests."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from urllib.parse import unquote
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+import synth
+from synth.cli.main import main
+
+settings.register_profile("synth", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("synth")
+
+CHROMIUM_FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND",  # Pages must work with no network.
+    "--virtual-time-budget=10000",
+    "--dump-dom",
+]
+
+# Appended to a copy of the page. It replaces the page with the expression's value, for --dump-dom to print.
+PROBE = """<script>
+const probeErrors = [];
+addEventListener("error", (event) => event.message && probeErrors.push(event.message));
+window.alert = (message) => probeErrors.push("alert: " + message);
+addEventListener("load", async () => {
+  let value = null;
+  try { value = await (0, eval)(EXPRESSION); } catch (error) { probeErrors.push(String(error)); }
+  const result = encodeURIComponent(JSON.stringify({value: value ?? null, errors: probeErrors}));
+  document.body.textContent = "PROBE" + ":" + result + ":";
+});
+</script>"""
+
+
+@pytest.fixture
+def run():
+    """``run("texture", path, "-o", out)`` runs a command in this process. A traceback fails the test."""
+    return lambda *arguments: CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+@pytest.fixture
+def gravel():
+    """A 96x96 grey texture. It is read-only, so code that modifies its input fails."""
+    pixels = synth.example("gravel")[:96, :96].copy()
+    pixels.flags.writeable = False
+    return pixels
+
+
+@pytest.fixture
+def browser(tmp_path_factory):
+    """``browser(page, expression)`` opens a file in headless Chromium and returns a JavaScript value.
+
+    The expression runs once the page has loaded, and may give a promise. A script error or an alert fails
+    the test.
+    """
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("chromium is not installed")
+    # Chromium refuses to start its sandbox as root.
+    flags = CHROMIUM_FLAGS + ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+
+    def evaluate(page, expression):
+        folder = tmp_path_factory.mktemp("browser")
+        probe = PROBE.replace("EXPRESSION", json.dumps(expression).replace("<", "\\u003c"))
+        html = Path(page).read_text("utf-8")
+        assert "<head>" in html
+        # The copy lies beside the page, so that relative links and fragments work as they do there.
+        copy = Path(page).resolve().with_name(".probe.html")
+        copy.write_text(html.replace("<head>", f"<head><meta charset='utf-8'>{probe}", 1), "utf-8")
+        command = [chromium, *flags, f"--user-data-dir={folder}", copy.as_uri()]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+        copy.unlink()
+        found = re.search(r"PROBE:([^:]*):", done.stdout)
+        assert found, done.stderr
+        result = json.loads(unquote(found[1]))
+        assert not result["errors"]
+        return result["value"]
+
+    return evaluate
