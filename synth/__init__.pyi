@@ -8,3 +8,4 @@ from .images.image import Image as Image
 from .images.masks import read_mask as read_mask
 from .images.read import read_image as read_image
 from .images.write import write_image as write_image
+from .report.filters import plot_filters as plot_filters

@@ -1,6 +1,8 @@
 """Independent filters, by Hyvarinen's FastICA."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -86,16 +88,24 @@ def ica_filters(
     ).filters
 
 
+@contextmanager
+def unconverged_allowed() -> Iterator[None]:
+    """Hide FastICA's warning: nearly Gaussian directions never settle, and any rotation of them serves.
+
+    Warning filters are shared by all threads, so enter this around any threads that run ICA.
+    """
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "FastICA did not converge")
+        yield
+
+
 def _unmix(white: np.ndarray, iterations: int, tolerance: float, rng: Seed) -> np.ndarray:
     """Return the rotation that makes the rows of `white` most independent."""
     from sklearn.decomposition import fastica
-    from sklearn.exceptions import ConvergenceWarning
 
     start = np.linalg.qr(np.random.default_rng(rng).standard_normal((len(white), len(white))))[0]
     # A new limit, because the import may have loaded SciPy's own BLAS.
-    with threads(), warnings.catch_warnings():
-        # Nearly Gaussian directions never settle, and any rotation of them serves as well.
-        warnings.simplefilter("ignore", ConvergenceWarning)
+    with threads(), unconverged_allowed():
         _, rotation, sources = fastica(
             white.T,
             whiten=False,

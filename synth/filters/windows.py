@@ -18,7 +18,7 @@ class WindowSampler:
         self.size, self.count, self.dilation = size, count, dilation
         self.span = (size - 1) * dilation + 1
         self._rng = np.random.default_rng(rng)
-        self._seen = 0
+        self.seen = 0
         self._windows = np.empty((0, 0, size, size), np.float32)
 
     def add(self, planes: np.ndarray, mask: np.ndarray | None = None) -> None:
@@ -26,9 +26,11 @@ class WindowSampler:
         rows, columns = (side - self.span + 1 for side in planes.shape[1:])
         if rows < 1 or columns < 1:
             return
-        if not self._seen:
+        if not self.seen:
             self._windows = np.empty((self.count, len(planes), self.size, self.size), np.float32)
-        elif len(planes) != self._windows.shape[1]:
+        elif self._windows.shape[1] == 1 < len(planes):
+            self._windows = self._windows.repeat(len(planes), axis=1)
+        elif len(planes) not in (1, self._windows.shape[1]):
             raise InputError(
                 f"images with {self._windows.shape[1]} and {len(planes)} channels cannot be mixed"
             )
@@ -38,10 +40,10 @@ class WindowSampler:
             return
 
         # The image gets its share of the sample: first the free slots, then slots drawn at random.
-        held = min(self._seen, self.count)
-        self._seen += offered
-        total = min(self._seen, self.count)
-        taken = int(np.clip(self._rng.binomial(total, offered / self._seen), total - held, offered))
+        held = min(self.seen, self.count)
+        self.seen += offered
+        total = min(self.seen, self.count)
+        taken = int(np.clip(self._rng.binomial(total, offered / self.seen), total - held, offered))
         replaced = self._rng.choice(held, taken - (total - held), replace=False)
         slots = np.concatenate([np.arange(held, total), replaced])
         places = self._rng.choice(offered, taken, replace=False)
@@ -51,9 +53,9 @@ class WindowSampler:
 
     def windows(self) -> np.ndarray:
         """Return the sample, shaped (count, channels, size, size); all windows if there were no more."""
-        if not self._seen:
+        if not self.seen:
             raise InputError(f"no {self.span}x{self.span} window fits inside the usable part of any image")
-        return self._windows[: self._seen]
+        return self._windows[: self.seen]
 
     def _inside(self, mask: np.ndarray, rows: int, columns: int) -> np.ndarray:
         taps = range(0, self.span, self.dilation)
@@ -81,6 +83,7 @@ def sample_windows(
     ----------
     images : iterable of ndarray
         Images shaped (channels, height, width), of any sizes. They are visited once, one at a time.
+        Among colour images, a grey one counts as having equal channels.
     size : int
         The number of taps along a window's side.
     count : int

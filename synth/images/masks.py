@@ -18,7 +18,7 @@ def as_mask(
     allow_empty: bool = False,
     allow_full: bool = False,
 ) -> np.ndarray:
-    """Return a new boolean array that is true where `mask` is more than half as bright as its brightest pixel.
+    """Return a new boolean array: where `mask` is more than half as bright as its brightest pixel.
 
     So 0/1, 0/255, 16-bit, float and coloured masks all work. Transparent pixels count as black.
 

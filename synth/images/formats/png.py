@@ -1,5 +1,6 @@
 """PNG. libpng handles the pixels, since Pillow cuts 16-bit colour to 8 bits and skips checksums."""
 
+import logging
 import struct
 import zlib
 from dataclasses import replace
@@ -16,6 +17,9 @@ from synth.images.formats.pillow import ORIENTATION_TAG, open_header
 from synth.images.image import Image
 
 _HEADER_BYTES = 33  # The signature and the IHDR chunk.
+
+# libpng remarks on harmless things, such as interlacing, which would reach standard error.
+logging.getLogger("imagecodecs").addHandler(logging.NullHandler())
 
 
 def read(file: BinaryIO, name: str) -> Decoded:

@@ -1,5 +1,6 @@
 """TIFF of any depth and number of channels."""
 
+import logging
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -20,6 +21,9 @@ _DIRECT = (
     PHOTOMETRIC.PALETTE,
     PHOTOMETRIC.SEPARATED,
 )
+
+# tifffile remarks on odd tags, which would reach standard error.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
 def read(file: BinaryIO, name: str) -> Decoded:
