@@ -263,3 +263,22 @@ def lookup(typing: Any, table: Any, index: Any) -> Any:
         return found
 
     return table(table, index), emit
+
+
+@intrinsic
+def count_bits(typing: Any, a: Any) -> Any:
+    """How many bits are set in each lane of an integer vector."""
+    return _lanewise(lambda builder, x: _call(builder, "ctpop", x), a)
+
+
+@intrinsic
+def add_bits(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """Add three integer vectors bit by bit, as 512 full adders: the sums and the carries."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        x, y, z = values
+        odd = builder.xor(x, y)
+        carries = builder.or_(builder.and_(odd, z), builder.and_(builder.not_(odd), x))
+        return context.make_tuple(builder, signature.return_type, [builder.xor(odd, z), carries])
+
+    return types.UniTuple(INTS, 2)(INTS, INTS, INTS), emit

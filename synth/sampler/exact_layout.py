@@ -1,0 +1,114 @@
+"""Arrange filters, bins and the grid for the exact kernel."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from synth.sampler.exact_kernel import BITS, WORD_STEP, Layout
+from synth.sampler.exact_target import Grid, Target
+from synth.spectral.simd import LANES, aligned_zeros
+
+
+class Rule(NamedTuple):
+    """How a pixel is redrawn.
+
+    Attributes
+    ----------
+    temperature
+        In counts. A value's probability goes as ``exp(-energy / temperature)``, where the energy is the
+        sum over filters of the distance between counts and target counts. At 0 the best value is taken,
+        and a pixel stays unless another is strictly better.
+    distance
+        ``"l1"`` or ``"l2"``, the norm of each filter's difference.
+    cumulative
+        Compare cumulative histograms, so that a move towards the right bin counts before it arrives.
+    candidates
+        Values weighed at each visit, the present one included. A grid with no more is weighed whole.
+    reach
+        The most that neighbouring candidates lie apart, in the bins that they move a typical response;
+        but always one step of the grid at least.
+    """
+
+    temperature: float = 0.0
+    distance: str = "l1"
+    cumulative: bool = False
+    candidates: int = 3
+    reach: float = 0.25
+
+
+def bin_scales(target: Target) -> np.ndarray:
+    """Bins per unit of each filter's response."""
+    return (target.bins / (target.high - target.low)).astype(np.float32)
+
+
+def word_bins(bins: int) -> np.ndarray:
+    """(words, BITS): the bin at each bit of each word, or -1 where the distance ignores the bit."""
+    numbers = np.arange(0, max(bins - 2, 1), WORD_STEP)[:, None] + np.arange(BITS)
+    numbers[1:, 0] = numbers[:-1, -1] = numbers[numbers >= bins] = -1
+    return numbers
+
+
+@functools.cache
+def _rings(radius: int) -> np.ndarray:
+    """(2, taps) offsets from the centre outwards, so that every smaller square is a prefix."""
+    offsets = np.mgrid[-radius : radius + 1, -radius : radius + 1].reshape(2, -1)
+    return np.ascontiguousarray(offsets[:, np.argsort(np.abs(offsets).max(0), kind="stable")])
+
+
+def _fold(weights: np.ndarray, offsets: np.ndarray, torus: tuple[int, ...]) -> np.ndarray:
+    """Sum the taps that are one window on a small torus into the innermost of them."""
+    windows = offsets[0] % torus[0] * torus[1] + offsets[1] % torus[1]
+    _, firsts, which = np.unique(windows, return_index=True, return_inverse=True)
+    folded = np.zeros_like(weights)
+    np.add.at(folded.T, firsts[which], weights.T)
+    return folded
+
+
+def arrange(target: Target, grid: Grid, rule: Rule, torus: tuple[int, ...] | None) -> Layout:
+    """Lay out a sweep; ``torus`` is the height and width of an image that wraps."""
+    filters, channels = len(target.low), len(grid.step)
+    groups, radius = -(-filters // LANES), max(stack.shape[-1] for stack in target.stacks) // 2
+    squares = np.zeros((groups * LANES, channels, 2 * radius + 1, 2 * radius + 1), np.float32)
+    taps = np.ones(groups * LANES, np.int64)
+    for stack, rows in target.spans():
+        size = stack.shape[-1]
+        inner = slice(radius - size // 2, radius - size // 2 + size)
+        squares[rows, :, inner, inner] = stack
+        taps[rows] = (size | 1) ** 2
+    squares[:filters] *= bin_scales(target)[:, None, None, None]
+
+    # A pixel is at minus the offset within the window that is centred at that offset from it.
+    offsets = _rings(radius)
+    by_tap = squares[:, :, radius - offsets[0], radius - offsets[1]]
+    if torus is not None and min(torus) <= 2 * radius:
+        by_tap = _fold(by_tap, offsets, torus)
+
+    # Channels are correlated, so moving all together goes where moving one at a time is barred.
+    tops = np.rint((grid.high - grid.low) / grid.step).astype(np.int64)
+    directions = np.eye(channels, dtype=np.int64)[tops > 0]
+    if len(directions) > 1:
+        directions = np.vstack([directions.sum(0), directions])
+    moved = np.einsum("dc,fct->dft", (directions * grid.step).astype(np.float32), by_tap)
+    weights = aligned_zeros((len(directions), groups, offsets.shape[1], LANES))
+    weights[:] = moved.reshape(len(directions), groups, LANES, offsets.shape[1]).swapaxes(2, 3)
+    typical = np.sqrt(np.square(moved, dtype=float).sum(2)[:, :filters] / taps[:filters]).mean(1)
+    strides = np.clip(np.rint(rule.reach / np.maximum(typical, 1e-30)), 1, max(1, tops.max() // 2))
+
+    return Layout(
+        weights=weights,
+        taps=taps.reshape(groups, LANES).max(1),
+        tap_rows=offsets[0] + radius,
+        tap_columns=offsets[1] + radius,
+        masks=np.packbits(word_bins(target.bins) >= 0, axis=1, bitorder="little")
+        .view("<i4")[:, 0]
+        .astype(np.int64),
+        directions=directions,
+        strides=strides.astype(np.int64),
+        tops=tops,
+        bins=target.bins,
+        mark=-1 if rule.cumulative else 1,
+        squared=rule.distance == "l2",
+        candidates=int(rule.candidates),
+        temperature=float(rule.temperature),
+    )

@@ -1,0 +1,182 @@
+"""What the exact sampler aims at: filters, bins and frequencies, and the values that pixels may take."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from synth.parallel import thread_map
+from synth.spectral.distances import l1
+from synth.spectral.histograms import count_responses, frequencies, response_ranges
+
+T = TypeVar("T")
+
+BAND = 64
+"""Rows of windows counted in one kernel call."""
+FINEST_GRID = 65535
+"""Steps from the least value to the greatest, for pixels that are not whole numbers."""
+
+
+class Target(NamedTuple):
+    """Histograms to match.
+
+    Attributes
+    ----------
+    stacks
+        Filters, as (filters, channels, size, size) arrays whose sizes may differ. The other fields
+        list the filters of all stacks in order.
+    low, high
+        The ends of each filter's equal bins; the end bins take what lies beyond.
+    frequencies
+        (filters, bins) shares that sum to 1 for each filter.
+    """
+
+    stacks: tuple[np.ndarray, ...]
+    low: np.ndarray
+    high: np.ndarray
+    frequencies: np.ndarray
+
+    @property
+    def bins(self) -> int:
+        return self.frequencies.shape[1]
+
+    def spans(self) -> Iterator[tuple[np.ndarray, slice]]:
+        """Each stack, with its rows in the other fields."""
+        first = 0
+        for stack in self.stacks:
+            yield stack, slice(first, first + len(stack))
+            first += len(stack)
+
+
+class Grid(NamedTuple):
+    """Each channel's values: ``low``, ``low + step`` and so on up to ``high``."""
+
+    low: np.ndarray
+    high: np.ndarray
+    step: np.ndarray
+
+
+def value_grid(planes: np.ndarray, usable: np.ndarray | None = None) -> Grid:
+    """The coarsest grid that holds the ``usable`` pixels of (channels, height, width) planes.
+
+    Whole numbers keep their common step, such as 16 for 12-bit data at the top of a 16-bit word.
+    """
+    values = planes.reshape(len(planes), -1) if usable is None else planes[:, usable]
+    low, high = values.min(1).astype(float), values.max(1).astype(float)
+    step = (high - low) / FINEST_GRID
+    for channel, pixels in enumerate(values):
+        if high[channel] - low[channel] <= FINEST_GRID and (pixels == np.rint(pixels)).all():
+            step[channel] = np.gcd.reduce(
+                np.flatnonzero(np.bincount((pixels - low[channel]).astype(np.intp)))
+            )
+    return Grid(low, high, np.where(step > 0, step, 1.0))
+
+
+def crop(
+    planes: np.ndarray, usable: np.ndarray | None, rows: range, columns: range, wrap: bool
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """A rectangle that may reach past the edges, and its usable pixels (None for all of them)."""
+    height, width = planes.shape[1:]
+    if min(rows.start, columns.start) >= 0 and rows.stop <= height and columns.stop <= width:
+        inside = np.s_[..., rows.start : rows.stop, columns.start : columns.stop]
+        return planes[inside], None if usable is None else usable[inside]
+    y, x = np.arange(rows.start, rows.stop)[:, None], np.arange(columns.start, columns.stop)
+    mask = None if usable is None else usable[y % height, x % width]
+    if not wrap:
+        within = (y >= 0) & (y < height) & ((x >= 0) & (x < width))
+        mask = within if mask is None else mask & within
+    return planes[:, y % height, x % width], mask
+
+
+def _over_bands(
+    function: Callable[[np.ndarray, np.ndarray | None], T],
+    planes: np.ndarray,
+    usable: np.ndarray | None,
+    size: int,
+    wrap: bool,
+) -> list[T]:
+    """Apply a function to bands of rows, and their masks, that hold each of the image's windows once."""
+    rows, columns = (side if wrap else side - size + 1 for side in planes.shape[1:])
+
+    def visit(top: int) -> T:
+        band = range(top, min(top + BAND, rows) + size - 1)
+        return function(*crop(planes, usable, band, range(columns + size - 1), wrap))
+
+    return thread_map(visit, range(0, rows if columns > 0 else 0, BAND))
+
+
+def count(
+    planes: np.ndarray, target: Target, usable: np.ndarray | None = None, wrap: bool = False
+) -> np.ndarray:
+    """(filters, bins) counts of the windows that hold only ``usable`` pixels, in the target's bins."""
+
+    def count_stack(stack: np.ndarray, low: np.ndarray, high: np.ndarray) -> list[np.ndarray]:
+        return _over_bands(
+            lambda band, mask: count_responses(band, stack, low, high, target.bins, mask),
+            planes,
+            usable,
+            stack.shape[-1],
+            wrap,
+        )
+
+    counts = np.zeros(target.frequencies.shape, np.int64)
+    for stack, rows in target.spans():
+        counts[rows] = sum(count_stack(stack, target.low[rows], target.high[rows]))
+    return counts
+
+
+def _extremes(planes: np.ndarray, stack: np.ndarray, usable: np.ndarray | None, wrap: bool) -> np.ndarray:
+    """The least and greatest response of each filter, infinite if the image has no window for it."""
+    ends = _over_bands(
+        lambda band, mask: response_ranges(band, stack, mask), planes, usable, stack.shape[-1], wrap
+    )
+    lows, highs = np.reshape(ends, (len(ends), 2, len(stack))).swapaxes(0, 1)
+    return np.array([lows.min(0, initial=np.inf), highs.max(0, initial=-np.inf)])
+
+
+def l1_errors(counts: np.ndarray, target: Target, bins: int | None = None) -> np.ndarray:
+    """Each filter's L1 error, from 0 to 2, with neighbours merged into ``bins`` bins if that is given.
+
+    A filter with no window in the image has no error.
+    """
+    shape = (len(counts), bins or target.bins, target.bins // (bins or target.bins))
+    ours, theirs = (shares.reshape(shape).sum(-1) for shares in (frequencies(counts), target.frequencies))
+    return l1(ours, theirs) * counts.any(1)
+
+
+def measure(
+    planes: np.ndarray,
+    stacks: Sequence[np.ndarray],
+    bins: int,
+    usable: np.ndarray | None = None,
+    wrap: bool = False,
+) -> Target:
+    """Measure an exemplar's histograms, in bins that span each filter's responses.
+
+    Parameters
+    ----------
+    planes
+        The exemplar, float32 (channels, height, width).
+    stacks
+        Filters, as (filters, channels, size, size) arrays. Those too large for the exemplar are left out.
+    bins
+        Bins in each histogram.
+    usable
+        Boolean (height, width); only windows that hold usable pixels alone are counted.
+    wrap
+        Whether windows wrap around the edges.
+    """
+    kept, lows, highs = [], [np.empty(0)], [np.empty(0)]
+    magnitude = float(np.abs(planes if usable is None else planes[:, usable]).max(initial=0)) or 1.0
+    for stack in stacks:
+        low, high = _extremes(planes, stack, usable, wrap)
+        if len(stack) and np.isfinite(low).all():
+            # Bins stay wider than float32's rounding, and sit off centre so that the many equal
+            # responses of a flat area in a symmetric picture do not fall on an edge.
+            margin = 0.001 * (high - low) + 1e-5 * magnitude * np.abs(stack).sum((1, 2, 3))
+            kept.append(stack)
+            lows.append(low - margin * np.e)
+            highs.append(high + margin)
+    low, high = (np.concatenate(ends).astype(np.float32) for ends in (lows, highs))
+    target = Target(tuple(kept), low, high, np.zeros((len(low), bins)))
+    return target._replace(frequencies=frequencies(count(planes, target, usable, wrap)))
