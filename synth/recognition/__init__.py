@@ -1,0 +1,1 @@
+"""Recognize, segment and search images by the histograms of their filter responses."""

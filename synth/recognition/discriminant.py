@@ -1,0 +1,141 @@
+"""The default classifier: linear discriminants, then a distance that each class stretches its own way."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from synth.archive import Archive
+
+_CHUNK = 2048  # Rows handled at a time, so that the features are never copied whole.
+_MAX_DIMENSIONS = 256
+_STRETCHED_AXES = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Discriminant:
+    """Scores a class by the distance from its centre, discounting the axes that the class varies along.
+
+    Attributes
+    ----------
+    origin, projection : ndarray
+        ``(features - origin) @ projection`` is a point in the space of the discriminants.
+    sphering : float
+        Points are divided by their length to this power. Training images fall further out than new ones,
+        more so the fewer they are, and this takes that difference away.
+    centres : ndarray
+        Shaped (classes, dimensions).
+    slack : ndarray
+        Shaped (classes, axes, dimensions): squared offsets along these come off the squared distance.
+    """
+
+    origin: np.ndarray
+    projection: np.ndarray
+    sphering: float
+    centres: np.ndarray
+    slack: np.ndarray
+
+    def scores(self, features: np.ndarray) -> np.ndarray:
+        """Return minus the log of the squared distance from each class, shaped (rows, classes)."""
+        points = _sphere((features - self.origin) @ self.projection, self.sphering)
+        scores = np.empty((len(points), len(self.centres)))
+        for label, (centre, slack) in enumerate(zip(self.centres, self.slack, strict=True)):
+            offsets = points - centre
+            along = offsets @ slack.T
+            scores[:, label] = np.vecdot(offsets, offsets) - np.vecdot(along, along)
+        return -np.log(np.maximum(scores, 1e-12))
+
+    def to_archive(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        arrays = {name: getattr(self, name) for name in ("origin", "projection", "centres", "slack")}
+        return {"sphering": self.sphering}, arrays
+
+    @classmethod
+    def from_archive(cls, archive: Archive, features: int, classes: int) -> "Discriminant":
+        projection = archive.array("projection", np.float32, (features, None))
+        return cls(
+            archive.array("origin", np.float32, (features,)),
+            projection,
+            archive.value("sphering", float, low=0, high=1),
+            archive.array("centres", np.float64, (classes, projection.shape[1])),
+            archive.array("slack", np.float64, (classes, None, projection.shape[1])),
+        )
+
+
+def fit_discriminant(
+    features: np.ndarray,
+    rows: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    ridge: float,
+    sphering: float,
+) -> Discriminant:
+    """Fit to ``features[rows] * weights``.
+
+    Parameters
+    ----------
+    features : ndarray
+        Float32, one example a row.
+    rows, labels : ndarray
+        The rows to learn from, and their classes. Every class from 0 up must occur.
+    weights : ndarray
+        A factor for each feature. The ridge makes a small one count for less.
+    ridge : float
+        Added to the diagonal of the within-class scatter, in units of an example's mean squared residual.
+    sphering : float
+        See `Discriminant`.
+    """
+    members = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
+    chunks = [slice(start, start + _CHUNK) for start in range(0, len(rows), _CHUNK)]
+    means = np.array([features[rows[member]].mean(0, np.float64) for member in members], np.float32)
+    origin = means.mean(0)
+    used = np.flatnonzero(means.any(0))  # Grey images leave their colour features at zero.
+    used = slice(0, used[-1] + 1 if len(used) else 1)
+    residuals = ((features[rows[part], used] - means[labels[part], used]) * weights[used] for part in chunks)
+    between = (means - origin)[:, used] * weights[used]
+    directions = _solve_scatter(residuals, len(rows), between.T, ridge)
+
+    # These are whitened: the regularized within-class scatter becomes the identity.
+    spreads, axes = np.linalg.eigh(between.astype(np.float64) @ directions)
+    kept = np.flatnonzero(spreads > 1e-6 * max(spreads[-1], 0))[-min(len(means) - 1, _MAX_DIMENSIONS) :]
+    projection = np.zeros((features.shape[1], len(kept)), np.float32)
+    projection[used] = weights[used, None] * (directions @ (axes[:, kept] / np.sqrt(spreads[kept])))
+
+    # With few classes there are few dimensions, and a point's length is much of what it says.
+    sphering = sphering if len(kept) >= 4 else 0.0
+    points = _sphere(np.vstack([(features[rows[part]] - origin) @ projection for part in chunks]), sphering)
+    centres = np.array([points[member].mean(0) for member in members])
+    points -= centres[labels]
+    pooled = float(np.square(points).sum()) / max(points.size, 1) + 1e-30
+    slack = np.zeros((len(members), min(_STRETCHED_AXES, len(kept)), len(kept)))
+    for label, member in enumerate(members):
+        _, lengths, own_axes = np.linalg.svd(points[member], full_matrices=False)
+        variances = lengths[:_STRETCHED_AXES, None] ** 2 / len(member)
+        slack[label, : len(variances)] = own_axes[: len(variances)] * np.sqrt(
+            variances / (variances + pooled)
+        )
+    return Discriminant(origin, projection, sphering, centres, slack)
+
+
+def _solve_scatter(residuals: Any, count: int, targets: np.ndarray, ridge: float) -> np.ndarray:
+    """Solve ``(R'R + ridge) X = targets`` up to a factor, in the smaller of R's two dimensions."""
+    from scipy import linalg
+
+    def solve(gram: np.ndarray, right: np.ndarray) -> np.ndarray:
+        trace = float(np.trace(gram))
+        # The floor keeps the matrix positive definite in float32, even if all examples are copies.
+        gram.flat[:: len(gram) + 1] += max(ridge / count, 2e-6) * trace + 1e-9
+        factor = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
+        return linalg.cho_solve(factor, right, check_finite=False)
+
+    if count < len(targets):
+        stacked = np.vstack(list(residuals))
+        return targets - stacked.T @ solve(stacked @ stacked.T, stacked @ targets)
+    scatter = np.zeros((len(targets), len(targets)), np.float32, order="F")
+    for part in residuals:
+        scatter = linalg.blas.ssyrk(1.0, part.T, 1.0, scatter, overwrite_c=True)
+    return solve(scatter.T, targets)
+
+
+def _sphere(points: np.ndarray, power: float) -> np.ndarray:
+    points = points.astype(np.float64)
+    return points / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-30) ** power

@@ -1,0 +1,244 @@
+"""The features of the texture, face and scene presets: soft histograms at four scales."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from synth.archive import Archive
+from synth.filters import Bank
+from synth.images import to_grey
+from synth.recognition.pictures import Picture
+from synth.recognition.soft_histograms import Layer, soft_histograms
+
+LEVELS = 4
+SIZE = 5
+BINS = 8
+
+_RESPONSE_CENTRES = np.array([-2.6, -1.5, -0.8, -0.25, 0.25, 0.8, 1.5, 2.6])
+# The middle row resolves 8-bit photographs; the others serve 12 bits in 16, and floats up to 255.
+_CONTRAST_CENTRES = np.geomspace([1e-4, 5e-3, 0.3], [5e-3, 0.3, 300], BINS, axis=1)
+_BRIGHTNESS_CENTRES = np.linspace(0, 1, BINS)
+_HUE_CENTRES = np.array([-0.8, -0.35, -0.12, 0, 0.04, 0.12, 0.35, 0.8])
+_HUES, _CHROMA_FILTERS, _CHROMA_LEVELS, _CHROMA_SOFTNESS = 8, 8, (1, 2), 0.02
+_SPARSE_ABOVE = 20_000  # Pixels, past which the two finest levels count every other row and column.
+_HALF_TRUSTED = 500  # The windows at which a level's histograms get half their weight.
+_BAND_WEIGHT = 0.5
+_TILTS = (11.25, 33.75, 56.25, 78.75)  # None is upright, so that all are blurred alike.
+
+
+@cache
+def generic_filters() -> Bank:
+    """The filters of each level, learned once from synthetic images by scripts/make_generic_filters.py."""
+    return Bank.load(Path(__file__).with_name("generic_filters.npz"))
+
+
+class Level(NamedTuple):
+    """A batch at one scale, (channels, images, height, width), with the margin that its windows need."""
+
+    planes: np.ndarray
+    masks: np.ndarray | None
+    dilation: int
+
+
+def pyramid(planes: np.ndarray, masks: np.ndarray | None = None) -> Iterator[Level]:
+    """Yield the raw batch, then a blurred one, then its halvings. Windows double in span at each level."""
+    margin = SIZE // 2
+    yield Level(_reflect(planes, margin), masks, 1)
+    for level in range(1, LEVELS):
+        wide = _reflect(planes, 2 * margin + 1)
+        wide = wide[..., 1:, :] + wide[..., :-1, :]
+        wide = wide[..., 1:, :] + wide[..., :-1, :]
+        wide = wide[..., 1:] + wide[..., :-1]
+        wide = (wide[..., 1:] + wide[..., :-1]) / 16
+        yield Level(wide, masks, 2)
+        planes = wide[..., 2 * margin : -2 * margin : 2, 2 * margin : -2 * margin : 2]
+        masks = None if masks is None else masks[:, ::2, ::2]
+
+
+def _reflect(planes: np.ndarray, margin: int) -> np.ndarray:
+    return np.pad(planes, [(0, 0), (0, 0), (margin, margin), (margin, margin)], "reflect")
+
+
+@dataclass(frozen=True, eq=False)
+class PyramidFeatures:
+    """Square-rooted histograms of contrast-normalized responses, of contrast, of brightness and of colour.
+
+    The number of features depends on these settings alone. The colour features of a grey image are zero.
+
+    Attributes
+    ----------
+    bank : Bank
+        A stack of grey 5x5 filters for each level.
+    area : int
+        Resize each image to this many pixels, or 0 to keep its size.
+    bands : int
+        Add histograms of this many overlapping horizontal bands.
+    softness : float
+        Contrast below this share of the image's standard deviation is not amplified.
+    brightness : bool
+        Keep the histograms of absolute brightness and contrast.
+    mirror_invariant, rotation_invariant : bool
+        Average over the image and its mirror image, or over 16 rotations.
+    """
+
+    bank: Bank = field(default_factory=generic_filters)
+    area: int = 0
+    bands: int = 0
+    softness: float = 0.04
+    brightness: bool = True
+    mirror_invariant: bool = False
+    rotation_invariant: bool = False
+
+    def __len__(self) -> int:
+        return sum(self._length(layer) for _, layer in self._grey_layers + self._chroma_layers)
+
+    def describe(self, pictures: Sequence[Picture]) -> np.ndarray:
+        """Return a float32 row of features for each picture."""
+        features = np.zeros((len(pictures), len(self)), np.float32)
+        waiting: dict[Any, list[tuple[int, Picture]]] = defaultdict(list)
+
+        def flush(key: Any) -> None:
+            rows, batch = zip(*waiting.pop(key), strict=True)
+            for row, found in zip(rows, self._describe_batch(batch), strict=True):
+                features[row, : len(found)] += found
+
+        # Small pictures of one shape go in batches, which spares them most of Python's overhead.
+        for row, picture in enumerate(pictures):
+            for pose in self._poses(self.standardize(picture)):
+                key = pose.planes.shape, pose.mask is None
+                waiting[key].append((row, pose))
+                if len(waiting[key]) * pose.planes[0].size > _SPARSE_ABOVE:
+                    flush(key)
+        for key in list(waiting):
+            flush(key)
+        features /= (1 + self.mirror_invariant) * (4 * len(_TILTS) if self.rotation_invariant else 1)
+        return features
+
+    def standardize(self, picture: Picture) -> Picture:
+        """Return the picture at the size that it is described at."""
+        return picture.resized((self.area / picture.planes[0].size) ** 0.5) if self.area else picture
+
+    def reliability(self, pixels: float) -> np.ndarray:
+        """A weight for each feature of images of this size: a level with few windows is mostly noise."""
+        layers = self._grey_layers + self._chroma_layers
+        windows = (self.area or pixels) / 4.0 ** np.array([level for level, _ in layers])
+        weights = (windows / (windows + _HALF_TRUSTED)).astype(np.float32)
+        return np.repeat(weights, [self._length(layer) for _, layer in layers])
+
+    def to_archive(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """Return the metadata and the arrays that `from_archive` reads."""
+        settings = ("area", "bands", "softness", "brightness", "mirror_invariant", "rotation_invariant")
+        return {name: getattr(self, name) for name in settings}, self.bank.to_arrays()
+
+    @classmethod
+    def from_archive(cls, archive: Archive) -> "PyramidFeatures":
+        bank = Bank.from_archive(archive)
+        if bank.channels != 1 or bank.sizes != (SIZE,) * LEVELS or len(bank) > 4096:
+            raise archive.damaged(
+                f"it needs a stack of grey {SIZE}x{SIZE} filters for each of {LEVELS} levels"
+            )
+        return cls(
+            bank,
+            archive.value("area", int, low=0, high=2**20),
+            archive.value("bands", int, low=0, high=16),
+            archive.value("softness", float, low=1e-6, high=1e3),
+            *(archive.value(name, bool) for name in ("brightness", "mirror_invariant", "rotation_invariant")),
+        )
+
+    def _poses(self, picture: Picture) -> Iterator[Picture]:
+        for side in [picture, picture.mirrored()] if self.mirror_invariant else [picture]:
+            if self.rotation_invariant:
+                yield from (tilted.turned(n) for tilted in map(side.rotated, _TILTS) for n in range(4))
+            else:
+                yield side
+
+    def _describe_batch(self, batch: Sequence[Picture]) -> np.ndarray:
+        planes = np.stack([picture.planes for picture in batch], 1)
+        masks = None if batch[0].mask is None else np.array([picture.mask for picture in batch])
+        grey = to_grey(planes)
+        pixels = grey.reshape(len(batch), -1)
+        magnitudes = np.abs(pixels).mean(1) + 1e-12
+        # The second term hides the rounding of a flat image's responses.
+        softness = self.softness * pixels.std(1) + 1e-4 * magnitudes
+        sparse = pixels.shape[1] > _SPARSE_ABOVE
+        parts = self._histograms(grey, masks, self._grey_layers, softness, sparse)
+        if len(planes) > 1:
+            chroma = _opponent_colours(planes) / magnitudes[:, None, None]
+            softness = np.full(len(batch), _CHROMA_SOFTNESS)
+            colour = self._histograms(chroma, masks, self._chroma_layers, softness, sparse)
+            parts.append(np.hstack(colour) - self._colourless)
+        return np.hstack(parts)
+
+    def _histograms(
+        self,
+        planes: np.ndarray,
+        masks: np.ndarray | None,
+        layers: list[tuple[int, Layer]],
+        softness: np.ndarray,
+        sparse: bool,
+    ) -> list[np.ndarray]:
+        levels, parts = list(pyramid(planes, masks)), []
+        for index, layer in layers:
+            level, stride = levels[index], 2 if sparse and index < 2 else 1
+            counts = soft_histograms(
+                level.planes,
+                layer,
+                softness,
+                masks=None if level.masks is None else level.masks[:, ::stride, ::stride],
+                strips=self.bands + 1,
+                dilation=level.dilation,
+                stride=stride,
+            )
+            counts = np.hstack([counts.sum(1, keepdims=True), counts[:, 1:] + counts[:, :-1]])
+            roots = np.sqrt(counts / np.maximum(counts[:, :, :1].sum(-1, keepdims=True), 1))
+            roots[:, 1:] *= _BAND_WEIGHT
+            parts.append(roots.reshape(len(roots), -1))
+        return parts
+
+    def _length(self, layer: Layer) -> int:
+        return layer.centres.size * (1 + self.bands)
+
+    @cached_property
+    def _grey_layers(self) -> list[tuple[int, Layer]]:
+        layers = []
+        for level, stack in enumerate(self.bank.stacks):
+            filters, centres = stack, [_RESPONSE_CENTRES] * len(stack)
+            if self.brightness:
+                filters = np.concatenate([stack, _pixel_filters(np.ones((1, 1)))])
+                centres += [_BRIGHTNESS_CENTRES, *_CONTRAST_CENTRES]
+            layers.append((level, Layer(filters, len(stack), np.array(centres))))
+        return layers
+
+    @cached_property
+    def _chroma_layers(self) -> list[tuple[int, Layer]]:
+        angles = np.arange(_HUES) * np.pi / _HUES
+        hues = _pixel_filters(np.stack([np.cos(angles), np.sin(angles)], 1))
+        layers = []
+        for level in _CHROMA_LEVELS:
+            stack = Bank((self.bank.stacks[level][:_CHROMA_FILTERS],)).for_channels(2).stacks[0]
+            centres = [_RESPONSE_CENTRES] * len(stack) + [_HUE_CENTRES] * _HUES + [_CONTRAST_CENTRES[1]]
+            layers.append((level, Layer(np.concatenate([stack, hues]), len(stack), np.array(centres))))
+        return layers
+
+    @cached_property
+    def _colourless(self) -> np.ndarray:
+        planes = np.zeros((2, 1, 8 * (self.bands + 1), 8), np.float32)
+        return np.hstack(self._histograms(planes, None, self._chroma_layers, np.ones(1), False))
+
+
+def _pixel_filters(weights: np.ndarray) -> np.ndarray:
+    """Filters that mix the channels of a window's central pixel by each row of `weights`."""
+    filters = np.zeros((*weights.shape, SIZE, SIZE), np.float32)
+    filters[:, :, SIZE // 2, SIZE // 2] = weights
+    return filters
+
+
+def _opponent_colours(planes: np.ndarray) -> np.ndarray:
+    """The two slowest cosines across the channels: red against blue, and green against both."""
+    phases = np.pi * np.outer([1, 2], np.arange(len(planes)) + 0.5) / len(planes)
+    return np.einsum("oc,c...->o...", np.cos(phases).astype(np.float32), planes - planes[0])
