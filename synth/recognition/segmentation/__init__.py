@@ -1,0 +1,1 @@
+"""Label every pixel from the spectral histograms around it."""

@@ -1,0 +1,215 @@
+"""Spectral histograms of small square cells. A window's histogram is the mean of its cells'."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from synth.filters import kmeans_filters
+from synth.images import to_grey, to_planes
+from synth.jit import kernel
+from synth.parallel import thread_map
+from synth.spectral.responses import BLOCK, as_weights, filter_block
+from synth.spectral.simd import LANES, absolute, aligned_zeros, fma, load, maximum, splat, sqrt, store
+
+FILTERS = 32
+TAPS = 5
+BINS = 4
+"""Bins kept of five; the middle one follows from the others."""
+MARGIN = TAPS - 1
+"""Padding of every level: the reach of a filter whose taps are two pixels apart."""
+
+_PIECE = 8  # Larger cells are counted in pieces of this side, which stay in cache.
+_CHUNK = 512  # Cells in one call of the kernel.
+_FILTER_WINDOWS = 3000
+GAIN, FLOOR, WHITENING = 0.7, 0.1, 0.5
+
+
+@kernel
+def _count_cells(
+    planes: np.ndarray,
+    tops: np.ndarray,
+    lefts: np.ndarray,
+    side: int,
+    piece: int,
+    span: int,
+    offsets: np.ndarray,
+    weights: np.ndarray,
+    patches: np.ndarray,
+    block: np.ndarray,
+    counts: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Write a histogram row for each cell. Each vector lane is one cell, so cells can lie anywhere."""
+    channels = planes.shape[0]
+    centre, share = offsets[offsets.size // 2], 1 / (side * side)
+    for first in range(0, tops.size, BLOCK):
+        filled = min(BLOCK, tops.size - first)
+        for at in range(0, counts.size, LANES):
+            store(counts, at, splat(0.0))
+        for part in range((side // piece) ** 2):
+            down, across = piece * (part // (side // piece)), piece * (part % (side // piece))
+            for lane in range(filled):
+                top, left = tops[first + lane] + down, lefts[first + lane] + across
+                for row in range(channels * span):
+                    channel, y = np.uint64(row // span), np.uint64(top + row % span)
+                    for x in range(span):
+                        at = (row * span + x) * BLOCK + lane
+                        patches[np.uint64(at)] = planes[channel, y, np.uint64(left + x)]
+            for pixel in range(piece * piece):
+                start = (pixel // piece * span + pixel % piece) * BLOCK
+                filter_block(patches, offsets, start, weights, block)
+                for lane in range(0, BLOCK, LANES):
+                    energy = splat(0.0)
+                    for f in range(FILTERS):
+                        response = load(block, f * BLOCK + lane)
+                        energy = fma(response, response, energy)
+                    energy = sqrt(energy * (1 / FILTERS))
+                    gain = GAIN / (energy + FLOOR)
+                    for f in range(FILTERS + 1 + channels):
+                        if f < FILTERS:
+                            z = load(block, f * BLOCK + lane) * gain
+                        elif f == FILTERS:
+                            z = (energy - 0.7) / sqrt(fma(energy, 2.8, 1e-6))
+                        else:
+                            plane = (f - FILTERS - 1) * span * span * BLOCK
+                            z = load(patches, plane + start + centre + lane) * 0.7
+                        position = 2.0 * z / sqrt(fma(z, z, 1.0))
+                        for b in range(BINS):
+                            at = (f * BINS + b) * BLOCK + lane
+                            vote = maximum(1.0 - absolute(position - (b - 2 + b // 2)), 0.0)
+                            store(counts, at, fma(vote, share, load(counts, at)))
+        for lane in range(filled):
+            for feature in range(out.shape[1]):
+                out[first + lane, feature] = counts[feature, lane]
+
+
+def level_width(channels: int) -> int:
+    """The length of one level's histograms: the filters, their energy, and each channel's values."""
+    return (FILTERS + 1 + channels) * BINS
+
+
+def level_count(cell: int) -> int:
+    """How many levels suit a cell: filters much wider than it would blur the boundaries."""
+    return min(max(cell.bit_length() - 1, 1), 5)
+
+
+def opponent_planes(pixels: np.ndarray) -> np.ndarray:
+    """Brightness, followed by the channels' differences from it unless the image is grey."""
+    planes = to_planes(pixels)
+    grey = to_grey(planes)
+    if (planes == grey).all():
+        return grey
+    planes -= grey
+    planes[1] = planes[0]
+    planes[0] = grey[0]
+    return planes
+
+
+def value_scales(samples: np.ndarray) -> np.ndarray:
+    """The centre and spread, (2, channels), of opponent values shaped (channels, pixels)."""
+    spread = samples.std(1, dtype=np.float64)
+    # Faint colour is mostly noise, and is not magnified to full scale.
+    spread = np.maximum(spread, 0.2 * spread.max() or 1)
+    return np.stack([samples.mean(1, dtype=np.float64), spread]).astype(np.float32)
+
+
+def _step(level: int) -> int:
+    """The pixel pitch of a level. Each is sampled twice as densely as its taps, or weaves would alias."""
+    return 1 << max(level - 1, 0)
+
+
+def _dilation(level: int) -> int:
+    return 2 if level else 1
+
+
+def _padded(planes: np.ndarray, margin: int) -> np.ndarray:
+    return np.pad(planes, ((0, 0), (margin, margin), (margin, margin)), "reflect")
+
+
+def build_levels(planes: np.ndarray, scales: np.ndarray, count: int, cell: int) -> list[np.ndarray]:
+    """Standardize planes, extend them to whole cells, and return ever smoother padded copies."""
+    extra = [(MARGIN, MARGIN + -side % cell) for side in planes.shape[1:]]
+    level = np.pad(planes, [(0, 0), *extra], "reflect")
+    level -= scales[0, :, None, None]
+    level /= scales[1, :, None, None]
+    levels = [level]
+    for index in range(1, count):
+        level = level[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
+        if index > 1:
+            level = level[:, ::2] + level[:, 1::2]
+            level = (level[:, :, ::2] + level[:, :, 1::2]) / 4
+        level = _padded(level, MARGIN + 1)
+        # Two sums of neighbours along each axis are the binomial blur 1, 2, 1.
+        for _ in range(2):
+            level = level[:, 1:] + level[:, :-1]
+            level = level[:, :, 1:] + level[:, :, :-1]
+        level /= 16
+        levels.append(level)
+    return levels
+
+
+def learn_cell_filters(
+    levels: Sequence[np.ndarray], ys: np.ndarray, xs: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Learn (levels, FILTERS, 1, TAPS, TAPS) filters from windows around some of the pixels `ys`, `xs`."""
+    filters = np.zeros((len(levels), FILTERS, 1, TAPS, TAPS), np.float32)
+    chosen = rng.integers(len(ys), size=_FILTER_WINDOWS)
+    for index, level in enumerate(levels):
+        step, dilation = _step(index), _dilation(index)
+        reach = TAPS // 2 * dilation
+        view = sliding_window_view(level[0], (2 * reach + 1,) * 2)[..., ::dilation, ::dilation]
+        windows = view[ys[chosen] // step + MARGIN - reach, xs[chosen] // step + MARGIN - reach][:, None]
+        windows = windows - windows.mean((2, 3), keepdims=True)
+        if windows.std() < 1e-4:
+            continue
+        # At equal contrast, faint textures get as many filters as strong ones.
+        equalized = windows / (windows.std((2, 3), keepdims=True) + 0.1 * windows.std())
+        stack = kmeans_filters(equalized, FILTERS, whitening=WHITENING, zero_mean=True, rng=rng)
+        spread = np.tensordot(windows, stack, ((1, 2, 3), (1, 2, 3))).std(0)
+        filters[index, : len(stack)] = stack / np.maximum(spread, 1e-6)[:, None, None, None]
+    return filters
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """An image's levels with their filters, ready to give the histograms of any cells."""
+
+    levels: Sequence[np.ndarray]
+    filters: np.ndarray
+
+    def histograms(self, ys: np.ndarray, xs: np.ndarray, cell: int) -> np.ndarray:
+        """Return a row for each cell of side `cell`, a power of two, whose top left pixel is `ys`, `xs`."""
+        count, width = min(level_count(cell), len(self.levels)), level_width(len(self.levels[0]))
+        out = np.empty((len(ys), count, width), np.float32)
+
+        def fill(start: int) -> None:
+            chunk = slice(start, start + _CHUNK)
+            for index in range(count):
+                out[chunk, index] = self._level_histograms(index, ys[chunk], xs[chunk], cell)
+
+        thread_map(fill, range(0, len(ys), _CHUNK))
+        return out.reshape(len(ys), count * width)
+
+    def _level_histograms(self, index: int, ys: np.ndarray, xs: np.ndarray, cell: int) -> np.ndarray:
+        planes, step, dilation = self.levels[index], _step(index), _dilation(index)
+        side, reach, width = cell // step, TAPS // 2 * dilation, level_width(len(planes))
+        piece = min(side, _PIECE)
+        span, taps = piece + 2 * reach, np.arange(TAPS) * dilation
+        out = np.empty((len(ys), width), np.float32)
+        _count_cells(
+            planes,
+            ys // step + (MARGIN - reach),
+            xs // step + (MARGIN - reach),
+            side,
+            piece,
+            span,
+            ((taps[:, None] * span + taps) * BLOCK).ravel(),
+            as_weights(self.filters[index]),
+            aligned_zeros(len(planes) * span * span * BLOCK),
+            aligned_zeros((FILTERS, BLOCK)),
+            aligned_zeros((width, BLOCK)),
+            out,
+        )
+        return out
