@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 import synth
 from synth.errors import InputError
-from synth.files import PathLike, atomic_write
+from synth.files import PathLike, atomic_write, open_input
 
 MAX_BYTES = 4 * 2**30
 """The most that an archive may hold once unpacked."""
@@ -21,6 +21,7 @@ MAX_HEADER_BYTES = 256 * 2**20
 """The most JSON that an archive may hold."""
 
 _HEADER = "header.json"
+_MAX_EXTRA_BYTES = 45  # Less than one entry of the directory.
 
 T = TypeVar("T")
 
@@ -129,7 +130,7 @@ def load_archive(path: PathLike, kind: str, version: int) -> Archive:
     InputError
         If the file is damaged, too large, of another kind, or from a newer release.
     """
-    with open(path, "rb") as file:
+    with open_input(path) as file:
         if file.read(2) != b"PK":
             raise _foreign(path, kind)
         try:
@@ -142,6 +143,9 @@ def load_archive(path: PathLike, kind: str, version: int) -> Archive:
 
 def _unpack(file: BinaryIO, path: PathLike, kind: str, version: int) -> Archive:
     with zipfile.ZipFile(file) as container:
+        # A zip's directory has no checksum, and a damaged length in it can swallow the later members.
+        if any(info.comment or len(info.extra) > _MAX_EXTRA_BYTES for info in container.infolist()):
+            raise ValueError("its directory is not valid")
         if _HEADER not in container.namelist():
             raise _foreign(path, kind)
         _check_limits(container, path)

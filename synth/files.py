@@ -1,5 +1,6 @@
 """Check output paths before the long work, and write files whole or not at all."""
 
+import io
 import os
 import stat
 from collections.abc import Collection, Iterable, Iterator
@@ -10,6 +11,14 @@ from typing import BinaryIO
 from synth.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+
+def open_input(path: PathLike) -> io.BufferedReader:
+    """Open a file for reading, or raise an `InputError` that names it."""
+    try:
+        return open(path, "rb")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
 
 
 def check_output(
@@ -66,6 +75,13 @@ def _check_replaceable(path: Path) -> None:
         raise InputError(f"{path} is read-only; choose another name")
 
 
+class _CheckedFile(io.BufferedRandom):
+    """Hides its descriptor. Pillow and NumPy would write to it directly, and miss that the disk is full."""
+
+    def fileno(self) -> int:
+        raise io.UnsupportedOperation("fileno")
+
+
 @contextmanager
 def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     """Open a binary file that takes the place of `path` only once the block has ended well.
@@ -75,16 +91,16 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     target = Path(os.path.realpath(path))
     partial = target.with_name(f".synth-{os.urandom(6).hex()}.partial")
     try:
-        with open(partial, "x+b") as file:
+        with _CheckedFile(io.FileIO(partial, "x+")) as file:
             if target.exists():
                 _check_replaceable(target)
                 partial.chmod(stat.S_IMODE(target.stat().st_mode))
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            os.fsync(file.raw.fileno())
         os.replace(partial, target)
     except OSError as error:
-        if error.filename in (None, os.fspath(partial)):
+        if error.filename in (None, partial, os.fspath(partial)):
             raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from error
         raise
     finally:

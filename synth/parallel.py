@@ -95,6 +95,8 @@ class _BlasLimit:
             wanted = min([original, *(limit for _, limit in self.requests)])
             if wanted != current:
                 library.set_num_threads(wanted)
+                if library.internal_api == "openblas":
+                    library.clear_controlling_thread()  # Or no other thread could restore it.
         if not self.requests:
             self.originals.clear()
 

@@ -56,6 +56,14 @@ class Commands(click.Group):
             return None
         return self.commands.get(cmd_name) or import_module(f"synth.cli.{cmd_name}").command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.NoSuchCommand as error:  # click suggests only among the commands already imported.
+            raise click.NoSuchCommand(error.command_name, possibilities=SUMMARIES, ctx=ctx) from None
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, SUMMARIES))
         for title, section in SECTIONS.items():

@@ -16,7 +16,8 @@ def classic_bank(channels: int = 1) -> Bank:
     scales, and even and odd Gabor filters at three scales and six orientations.
     """
     along_x = [np.outer([0, 1, 0], taps) for taps in ([0, -1, 1], [1, -2, 1])]
-    by_size = {1: [np.ones((1, 1))], 3: [*along_x, *(kernel.T for kernel in along_x)]}
+    along_y = [kernel.T for kernel in along_x]
+    by_size: dict[int, list[np.ndarray]] = {1: [np.ones((1, 1))], 3: along_x + along_y}
     for size, sigma in _LOG_SIGMAS.items():
         by_size[size] = [_laplacian_of_gaussian(size, sigma)]
     for size, wavelength in _GABOR_WAVELENGTHS.items():

@@ -9,7 +9,7 @@ import numpy as np
 
 from synth.errors import InputError
 from synth.examples import example_path, resolve_example
-from synth.files import PathLike
+from synth.files import PathLike, open_input
 from synth.images.arrays import check_image
 from synth.images.formats import BY_SUFFIX, FORMATS, Format
 from synth.images.image import Image
@@ -42,11 +42,7 @@ def read_image(path: PathLike, *, allow_nan: bool = False) -> Image:
         If the file is missing, damaged, of an unknown format or past the pixel limit.
     """
     path = resolve_example(path)
-    try:
-        file = open(path, "rb")  # noqa: SIM115
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    with file:
+    with open_input(path) as file:
         format = _identify(path, file.peek(16)[:16])
         try:
             image, orientation, more_frames = format.codec.read(file, format.name)

@@ -10,7 +10,8 @@ from synth.report.figures import save_figure
 
 _DPI = 100
 _CELL = 50  # Pixels a side for each filter, whatever its size.
-_GAP = 3
+_GAP = 5
+_FRAME = 160  # The grey of the line that sets white weights off from the page.
 _LABELS = 80
 _TITLE = 36
 _PANEL_GAP = 16
@@ -63,5 +64,8 @@ def _mosaic(stack: np.ndarray, columns: int) -> np.ndarray:
         shown = weights if len(weights) == 3 else to_grey(weights)
         shown = np.rint(127.5 + 127.5 * shown / (np.abs(shown).max() or 1))
         top, left = (step * place for place in divmod(index, columns))
-        mosaic[top : top + _CELL, left : left + _CELL] = np.moveaxis(shown, 0, 2)[np.ix_(taps, taps)]
+        mosaic[top : top + _CELL + 2, left : left + _CELL + 2] = _FRAME
+        mosaic[top + 1 : top + _CELL + 1, left + 1 : left + _CELL + 1] = np.moveaxis(shown, 0, 2)[
+            np.ix_(taps, taps)
+        ]
     return mosaic

@@ -19,6 +19,4 @@ def read(file: BinaryIO, name: str) -> Decoded:
 
 
 def write(file: BinaryIO, image: Image, name: str) -> None:
-    pixels = np.ascontiguousarray(image.pixels)
-    npy.write_array_header_1_0(file, npy.header_data_from_array_1_0(pixels))
-    file.write(pixels.data)  # numpy.save would lose the cause of a failure, such as a full disk.
+    npy.write_array(file, np.ascontiguousarray(image.pixels), allow_pickle=False)

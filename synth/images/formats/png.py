@@ -29,7 +29,7 @@ def read(file: BinaryIO, name: str) -> Decoded:
     pixels = imagecodecs.png_decode(data)
     profile = header.info.get("icc_profile")
     image = from_palette(pixels, profile) if header.mode == "P" else Image.of(pixels)
-    text = {key: str(value) for key, value in header.info.items() if isinstance(value, str)}
+    text = {str(key): str(value) for key, value in header.info.items() if isinstance(value, str)}
     # The plugin's own getexif decodes the pixels again, in case the EXIF chunk comes after them.
     exif = header.getexif() if b"eXIf" in data[-(2**17) :] else PIL.Image.Image.getexif(header)
     image = replace(image, icc_profile=profile, text=text)

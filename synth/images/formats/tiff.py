@@ -56,8 +56,9 @@ def _decode(page: Any) -> Image:
         # Entries are 16-bit by the standard, but hold 8-bit colours, which some writers do not scale.
         palette = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
         return from_palette(palette.astype(np.uint8)[pixels[..., 0].astype(np.uint16)], page.iccprofile)
-    if pixels.dtype.kind in "bu" and np.max(page.bitspersample) < 8 and np.isscalar(page.bitspersample):
-        pixels = rescale(pixels, 2**page.bitspersample - 1, np.uint8)
+    bits = page.bitspersample
+    if isinstance(bits, int) and bits < 8:
+        pixels, bits = rescale(pixels, 2**bits - 1, np.uint8), 8
 
     extras = [*page.extrasamples]
     if not extras and page.photometric == PHOTOMETRIC.RGB and pixels.shape[2] == 4:
@@ -70,7 +71,7 @@ def _decode(page: Any) -> Image:
     if page.photometric == PHOTOMETRIC.SEPARATED:
         colour, profile = cmyk_to_rgb(colour[..., :4], profile), None
     elif page.photometric == PHOTOMETRIC.MINISWHITE and colour.dtype.kind == "u":
-        colour = (2 ** max(page.bitspersample, 8) - 1) - colour
+        colour = (2**bits - 1) - colour
     return Image(np.dstack([colour, pixels[..., alphas]]) if alphas else colour, bool(alphas), profile)
 
 
