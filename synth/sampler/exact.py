@@ -5,7 +5,9 @@ rounds in which no two tiles share a window, and each tile is given its share of
 image of one tile has all of them, and its sweep is an exact Gibbs chain.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -13,16 +15,8 @@ import numpy as np
 
 from synth.filters.windows import Seed
 from synth.parallel import thread_map
-from synth.sampler.exact_kernel import (
-    MAX_SURPLUS,
-    WORD,
-    Layout,
-    Workspace,
-    place,
-    transpose_bits,
-    visit_pixels,
-)
-from synth.sampler.exact_layout import Rule, arrange, bin_scales, word_bins
+from synth.sampler.exact_kernel import DIGITS, Layout, Workspace, add_surplus, load_share, place, visit_pixels
+from synth.sampler.exact_layout import Rule, arrange, bin_scales
 from synth.sampler.exact_target import Grid, Target, count, crop
 from synth.spectral.histograms import whole_windows
 from synth.spectral.responses import respond
@@ -36,6 +30,8 @@ class _Tile(NamedTuple):
     rows: slice
     columns: slice
     free: int
+    before: int
+    """Free pixels in this tile, and in the earlier ones of its round."""
     seed: int
 
 
@@ -45,18 +41,19 @@ def _cuts(length: int) -> list[slice]:
     return [slice(*ends) for ends in pairwise(length * part // parts for part in range(parts + 1))]
 
 
-def _rounds(free: np.ndarray, radius: int, rng: np.random.Generator) -> list[list[_Tile]]:
+def _rounds(free: np.ndarray, radius: int, rng: np.random.Generator) -> Iterator[list[_Tile]]:
     """The tiles that have free pixels, in rounds whose members lie at least a window apart."""
     down, across = (_cuts(side) for side in free.shape)
-    rounds = []
-    for corner in rng.permutation(4):
-        boxes = list(product(down[corner // 2 :: 2], across[corner % 2 :: 2]))
-        seeds = rng.integers(1 << 63, size=len(boxes)).tolist()
-        tiles = (_Tile(*box, int(free[box].sum()), seed) for box, seed in zip(boxes, seeds, strict=True))
-        rounds.append([tile for tile in tiles if tile.free])
+    groups = [list(product(down[corner // 2 :: 2], across[corner % 2 :: 2])) for corner in rng.permutation(4)]
     if 2 * radius > TILE // 2:  # A window could reach across the narrowest tile.
-        return [[tile] for tiles in rounds for tile in tiles]
-    return [tiles for tiles in rounds if tiles]
+        groups = [[box] for boxes in groups for box in boxes]
+    for boxes in groups:
+        tiles, before = [], 0
+        for box, seed in zip(boxes, rng.integers(1 << 63, size=len(boxes)).tolist(), strict=True):
+            if pixels := int(np.count_nonzero(free[box])):
+                tiles.append(_Tile(*box, pixels, before, seed))
+                before += pixels
+        yield tiles
 
 
 @dataclass(frozen=True)
@@ -65,14 +62,14 @@ class _Sweep:
 
     planes: np.ndarray
     target: Target
-    grid: Grid
     free: np.ndarray
     usable: np.ndarray | None
     wrap: bool
     layout: Layout
     radius: int
-    shuffled: np.ndarray
-    """A permutation long enough for any tile."""
+    scales: np.ndarray
+    order: np.ndarray
+    """The (y, x) of every place in a tile, shuffled, so that a tile that stops early is changed evenly."""
 
     def _positions(self, tile: _Tile) -> np.ndarray:
         """The responses of the windows centred within ``radius`` of a tile, each window once."""
@@ -81,7 +78,6 @@ class _Sweep:
         if self.wrap:
             extents = list(map(min, extents, self.free.shape))
         positions = aligned_zeros((len(self.layout.taps), *extents, LANES))
-        scales = bin_scales(self.target)
         for stack, filters in self.target.spans():
             size = stack.shape[-1]
             starts = (side.start - self.radius - size // 2 for side in sides)
@@ -90,66 +86,47 @@ class _Sweep:
             )
             pixels, usable = crop(self.planes, self.usable, rows, columns, self.wrap)
             counted = np.ones(extents, bool) if usable is None else whole_windows(usable, size).copy()
-            place(respond(pixels, stack), counted, self.target.low, scales, filters.start, positions)
+            place(respond(pixels, stack), counted, self.target.low, self.scales, filters.start, positions)
         return positions
 
-    def mend(self, tile: _Tile, surplus: np.ndarray, enough: float) -> np.ndarray:
-        """Redraw a tile's pixels given its (filters, bins) surplus, and return the change in that."""
-        layout, (low, _, step) = self.layout, self.grid
-        pixels, free = self.planes[:, tile.rows, tile.columns], self.free[tile.rows, tile.columns]
-        height, width = free.shape
-        positions = self._positions(tile)
+    def mend(self, tile: _Tile, surplus: np.ndarray, left: int, allowed: float) -> np.ndarray:
+        """Redraw a tile's pixels, and return the change in the (filters, bins) cumulative counts.
+
+        The tile takes its share of a cumulative surplus, and of the energy that may remain, among the
+        ``left`` free pixels of this round and the later ones.
+        """
+        layout, positions = self.layout, self._positions(tile)
         groups, rows, columns, _ = positions.shape
-        numbers = word_bins(layout.bins)
+        height, width = tile.rows.stop - tile.rows.start, tile.columns.stop - tile.columns.start
         work = Workspace(
-            steps=np.rint((pixels.reshape(len(pixels), -1).T - low) / step)
-            .clip(0, layout.tops)
-            .astype(int, "C"),
+            planes=self.planes,
+            free=self.free,
+            box=(tile.rows.start, tile.columns.start, height, width),
             positions=positions,
             slab=positions[0].size,
-            row_starts=np.arange(height + 2 * self.radius) % rows * columns * LANES,
+            row_starts=np.arange(height + 2 * self.radius) % rows * (columns * LANES),
             column_starts=np.arange(width + 2 * self.radius) % columns * LANES,
-            counters=aligned_zeros((layout.candidates + 2, groups, len(numbers), WORD), np.int32),
-            scratch=aligned_zeros(WORD, np.int32),
+            counters=aligned_zeros(
+                (layout.candidates + 2, groups, len(layout.masks), DIGITS, LANES), np.int32
+            ),
+            scratch=aligned_zeros((DIGITS, LANES), np.int32),
             offsets=np.empty(len(layout.tap_rows), np.int64),
             energies=np.empty(2 * layout.candidates),
         )
-
-        by_lane = np.zeros((groups * LANES, *numbers.shape), np.int32)
-        by_lane[: len(surplus), numbers >= 0] = surplus
-        by_bit = np.ascontiguousarray(by_lane.reshape(groups, LANES, -1).swapaxes(1, 2)).reshape(-1)
-        transpose_bits(by_bit, work.counters.reshape(-1))
-        order = np.roll(self.shuffled[self.shuffled < free.size], tile.seed % free.size)
-        visit_pixels(layout, work, order[free.ravel()[order]], width, enough, np.uint64(tile.seed))
-
-        np.copyto(pixels, (low + work.steps * step).T.reshape(pixels.shape), "same_kind", where=free)
-        transpose_bits(work.counters[0].reshape(-1), by_bit)
-        signed = by_bit.astype(np.int16)
-        by_lane = signed.reshape(groups, -1, LANES).swapaxes(1, 2).reshape(by_lane.shape)
-        return by_lane[: len(surplus), numbers >= 0] - surplus
-
-    def mend_round(self, tiles: list[_Tile], surplus: np.ndarray, left: int, enough: float) -> np.ndarray:
-        """Give the tiles their shares of a cumulative surplus that ``left`` pixels have yet to mend."""
-        ends = np.cumsum([0, *(tile.free for tile in tiles)]) / left
-        cumulative = self.layout.mark != 1
-
-        def mend_tile(index: int) -> np.ndarray:
-            # Rounding running sums makes the shares add up, over the tiles and over the bins.
-            share = (np.rint(surplus * ends[index + 1]) - np.rint(surplus * ends[index])).astype(np.int32)
-            share = share if cumulative else np.diff(share, prepend=0)
-            share = share.clip(-MAX_SURPLUS, MAX_SURPLUS)
-            return self.mend(tiles[index], share, enough * tiles[index].free / left)
-
-        change = sum(thread_map(mend_tile, range(len(tiles))), np.zeros_like(surplus))
-        return change if cumulative else change.cumsum(1)
+        change = np.zeros(surplus.shape, np.int32)
+        load_share(layout, surplus, tile.before / left, (tile.before + tile.free) / left, work.counters)
+        add_surplus(layout, work.counters, -1, change)
+        visit_pixels(layout, work, self.order, allowed * tile.free / left, np.uint64(tile.seed))
+        add_surplus(layout, work.counters, 1, change)
+        return change
 
 
 def snap(planes: np.ndarray, grid: Grid, free: np.ndarray) -> None:
     """Move each free pixel to the nearest value of the grid, in place."""
-    for plane, low, high, step in zip(planes, *grid, strict=True):
+    for plane, low, step, most in zip(planes, grid.low, grid.step, grid.tops, strict=True):
         for top in range(0, len(plane), TILE):
             band = plane[top : top + TILE]
-            steps = np.rint((band - low) / step).clip(0, np.rint((high - low) / step))
+            steps = np.rint((band - low) / step).clip(0, most)
             np.copyto(band, low + steps * step, "same_kind", where=free[top : top + TILE])
 
 
@@ -194,14 +171,17 @@ def sweep(
         return counts
     layout = arrange(target, grid, rule, free.shape if wrap else None)
     radius = int(layout.tap_rows[0])
-    shuffled = rng.permutation(min(TILE, free.shape[0]) * min(TILE, free.shape[1]))
-    job = _Sweep(planes, target, grid, free, usable, wrap, layout, radius, shuffled)
+    places = np.argwhere(np.ones(np.minimum(TILE, free.shape), bool))
+    order = places[rng.permutation(len(places))]
+    job = _Sweep(planes, target, free, usable, wrap, layout, radius, bin_scales(target), order)
 
     running = counts.cumsum(1)
     wanted = np.rint(target.frequencies.cumsum(1) * running[:, -1:]).astype(np.int64)
     allowed = -1.0 if enough is None else enough * float(counts.sum())
     left = int(np.count_nonzero(free))
     for tiles in _rounds(free, radius, rng):
-        running += job.mend_round(tiles, running - wanted, left, allowed)
+        running += sum(
+            thread_map(partial(job.mend, surplus=running - wanted, left=left, allowed=allowed), tiles)
+        )
         left -= sum(tile.free for tile in tiles)
     return np.diff(running, prepend=0)

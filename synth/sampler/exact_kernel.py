@@ -34,10 +34,10 @@ from synth.spectral.simd import (
 )
 
 BITS = 32
-WORD = BITS * LANES
+DIGITS = 16
+WORD = DIGITS * LANES
 WORD_STEP = BITS - 2
 """Bins from the start of one word to the start of the next."""
-DIGITS = 16
 MAX_SURPLUS = 12_000
 """What a counter may start with, leaving room for all the windows of a tile."""
 IGNORED = -1e30
@@ -54,14 +54,18 @@ class Layout(NamedTuple):
     tap_rows: np.ndarray
     tap_columns: np.ndarray
     """(taps,): where each window lies around the pixel, from 0 to twice the radius."""
+    words: np.ndarray
+    """(bins,): the word that holds each bin."""
     masks: np.ndarray
     """(words,): the bits of each word that the distance reads."""
     directions: np.ndarray
     """(directions, channels): 1 for the channels that a move changes."""
     strides: np.ndarray
     """(directions,): the most steps between neighbouring candidates."""
+    low: np.ndarray
+    step: np.ndarray
     tops: np.ndarray
-    """(channels,): the highest step of the grid."""
+    """(channels,): the grid's least value, its step, and how many steps it has."""
     bins: int
     mark: int
     """What a response in bin 0 adds to a word: 1, or all ones in a cumulative histogram."""
@@ -73,8 +77,11 @@ class Layout(NamedTuple):
 class Workspace(NamedTuple):
     """One tile's state."""
 
-    steps: np.ndarray
-    """(pixels, channels): each pixel's place on the grid."""
+    planes: np.ndarray
+    free: np.ndarray
+    """The whole image, and which of its pixels may change."""
+    box: tuple[int, int, int, int]
+    """The tile's top, left, height and width."""
     positions: np.ndarray
     """(groups, rows, columns, LANES): each response, in bins from the low end of its histogram."""
     slab: int
@@ -83,7 +90,8 @@ class Workspace(NamedTuple):
     column_starts: np.ndarray
     """Flat offsets into a group's positions; they repeat where the tile wraps onto itself."""
     counters: np.ndarray
-    """(candidates + 2, groups, words, WORD): the surplus now, without the pixel, and with each candidate."""
+    """(candidates + 2, groups, words, DIGITS, LANES): the surplus as it is, without the pixel,
+    and with each candidate."""
     scratch: np.ndarray
     offsets: np.ndarray
     energies: np.ndarray
@@ -117,14 +125,36 @@ def place(
 
 
 @kernel
-def transpose_bits(source: np.ndarray, out: np.ndarray) -> None:
-    """Turn words of one integer a bin into words of one vector a digit, or back."""
-    for word in range(0, source.size, WORD):
-        for digit in range(BITS):
-            bits = splat(0)
-            for bit in range(BITS):
-                bits |= ((load(source, word + bit * LANES) >> digit) & 1) << bit
-            store(out, word + digit * LANES, bits)
+def load_share(layout: Layout, running: np.ndarray, start: float, stop: float, counters: np.ndarray) -> None:
+    """Fill the counters with the part from ``start`` to ``stop`` of a (filters, bins) cumulative surplus."""
+    for f in range(running.shape[0]):
+        below = 0
+        for b in range(layout.bins):
+            # Rounding running sums makes the shares add up, over the tiles and over the bins.
+            share = int(np.rint(running[f, b] * stop) - np.rint(running[f, b] * start))
+            value = min(max(share - below, -MAX_SURPLUS), MAX_SURPLUS)
+            below = share if layout.mark == 1 else 0
+            word = layout.words[b]
+            for digit in range(DIGITS):
+                counters[0, f // LANES, word, digit, f % LANES] |= ((value >> digit) & 1) << (
+                    b - word * WORD_STEP
+                )
+
+
+@kernel
+def add_surplus(layout: Layout, counters: np.ndarray, sign: int, running: np.ndarray) -> None:
+    """Add ``sign`` times the counters to a (filters, bins) cumulative surplus."""
+    for f in range(running.shape[0]):
+        below = 0
+        for b in range(layout.bins):
+            word, bits = layout.words[b], 0
+            for digit in range(DIGITS):
+                bits |= (
+                    (counters[0, f // LANES, word, digit, f % LANES] >> (b - word * WORD_STEP)) & 1
+                ) << digit
+            value = below + bits - 2 * (bits & (1 << (DIGITS - 1)))
+            below = value if layout.mark == 1 else 0
+            running[f, b] += sign * value
 
 
 @_inlined
@@ -140,8 +170,9 @@ def _add_windows(
     windows: tuple, taps: int, sign: int, counters: np.ndarray, source: int, result: int
 ) -> None:
     """Add to a word (``sign`` 0) or take from it (-1) the bins of a pixel's windows after a move."""
-    ones, zero, signs = _mark(windows, 0), splat(0), splat(sign)
-    tap = 1
+    tap = min(0, taps)  # Not a literal, for which Numba would compile `_mark` again.
+    ones, zero, signs = _mark(windows, tap), splat(0), splat(sign)
+    tap += 1
     while True:
         # Up to 25 taps are counted in five registers before they go into the counters.
         twos = fours = eights = sixteens = zero
@@ -223,8 +254,8 @@ def _weigh(layout: Layout, work: Workspace, direction: int, candidates: tuple, k
                 else:
                     sums += _absolute_sums(counters, result + at, layout.masks[word])
             if not removing:
-                so_far = work.energies[turn] if group else 0.0
-                work.energies[turn] = so_far + total(sqrt(sums) if layout.squared else sums)
+                so_far = work.energies[np.uint64(turn)] if group else 0.0
+                work.energies[np.uint64(turn)] = so_far + total(sqrt(sums) if layout.squared else sums)
 
 
 @_inlined
@@ -258,21 +289,28 @@ def _accept(layout: Layout, work: Workspace, direction: int, candidate: int, mov
             at = slab + work.offsets[tap]
             store(positions, at, fma(load(layout.weights, first + tap * LANES), move, load(positions, at)))
     slot = groups * layout.masks.size * WORD
-    for word in range(0, slot, WORD):
-        for digit in range(DIGITS):
-            at = word + digit * LANES
-            store(counters, at, load(counters, (candidate + 2) * slot + at))
+    for at in range(0, slot, LANES):
+        store(counters, at, load(counters, (candidate + 2) * slot + at))
+
+
+@_inlined
+def _step_of(layout: Layout, value: float, channel: int) -> int:
+    return min(max(int((value - layout.low[channel]) / layout.step[channel] + 0.5), 0), layout.tops[channel])
 
 
 @kernel
-def visit_pixels(
-    layout: Layout, work: Workspace, pixels: np.ndarray, width: int, enough: float, seed: Any
-) -> None:
-    """Redraw ``pixels`` in turn, until the energy is at most ``enough``. The seed is a uint64."""
-    steps, directions, count = work.steps, layout.directions, layout.candidates
-    energy = np.inf
-    for pixel in pixels:
-        y, x = pixel // width, pixel % width
+def visit_pixels(layout: Layout, work: Workspace, order: np.ndarray, enough: float, seed: Any) -> None:
+    """Redraw a tile's free pixels until the energy is at most ``enough``.
+
+    ``order`` lists (y, x) pairs that cover the tile, and is entered at a random place. The seed is a uint64.
+    """
+    planes, directions, count = work.planes, layout.directions, layout.candidates
+    top, left, height, width = work.box
+    energy, entry = np.inf, np.int64(seed % np.uint64(len(order)))
+    for visit in range(-entry, len(order) - entry):
+        y, x = order[visit, 0], order[visit, 1]
+        if y >= height or x >= width or not work.free[top + y, left + x]:
+            continue
         for tap in range(work.offsets.size):
             row, column = np.uint64(y + layout.tap_rows[tap]), np.uint64(x + layout.tap_columns[tap])
             work.offsets[tap] = work.row_starts[row] + work.column_starts[column]
@@ -280,8 +318,8 @@ def visit_pixels(
             down = up = 1 << 30
             for channel in range(layout.tops.size):
                 if directions[direction, channel]:
-                    down = min(down, steps[pixel, channel])
-                    up = min(up, layout.tops[channel] - steps[pixel, channel])
+                    step = _step_of(layout, planes[channel, top + y, left + x], channel)
+                    down, up = min(down, step), min(up, layout.tops[channel] - step)
 
             seed += np.uint64(0x9E3779B97F4A7C15)  # SplitMix64
             mixed = (seed ^ (seed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -310,6 +348,8 @@ def visit_pixels(
                 move = (chosen - present) * stride
                 _accept(layout, work, direction, chosen, move)
                 for channel in range(layout.tops.size):
-                    steps[pixel, channel] += directions[direction, channel] * move
+                    if directions[direction, channel]:
+                        step = _step_of(layout, planes[channel, top + y, left + x], channel) + move
+                        planes[channel, top + y, left + x] = layout.low[channel] + step * layout.step[channel]
             if energy <= enough:
                 return

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from synth.sampler.exact_kernel import BITS, WORD_STEP, Layout
+from synth.sampler.exact_kernel import WORD_STEP, Layout
 from synth.sampler.exact_target import Grid, Target
 from synth.spectral.simd import LANES, aligned_zeros
 
@@ -42,11 +42,10 @@ def bin_scales(target: Target) -> np.ndarray:
     return (target.bins / (target.high - target.low)).astype(np.float32)
 
 
-def word_bins(bins: int) -> np.ndarray:
-    """(words, BITS): the bin at each bit of each word, or -1 where the distance ignores the bit."""
-    numbers = np.arange(0, max(bins - 2, 1), WORD_STEP)[:, None] + np.arange(BITS)
-    numbers[1:, 0] = numbers[:-1, -1] = numbers[numbers >= bins] = -1
-    return numbers
+def _split_bins(bins: int) -> tuple[np.ndarray, np.ndarray]:
+    """The word that holds each bin, and the bits of each word that hold one."""
+    words = np.arange(-1, bins - 1).clip(0, max(0, bins - 3)) // WORD_STEP
+    return words, np.bincount(words, 2.0 ** (np.arange(bins) - words * WORD_STEP)).astype(np.int64)
 
 
 @functools.cache
@@ -85,7 +84,7 @@ def arrange(target: Target, grid: Grid, rule: Rule, torus: tuple[int, ...] | Non
         by_tap = _fold(by_tap, offsets, torus)
 
     # Channels are correlated, so moving all together goes where moving one at a time is barred.
-    tops = np.rint((grid.high - grid.low) / grid.step).astype(np.int64)
+    tops = grid.tops
     directions = np.eye(channels, dtype=np.int64)[tops > 0]
     if len(directions) > 1:
         directions = np.vstack([directions.sum(0), directions])
@@ -95,16 +94,18 @@ def arrange(target: Target, grid: Grid, rule: Rule, torus: tuple[int, ...] | Non
     typical = np.sqrt(np.square(moved, dtype=float).sum(2)[:, :filters] / taps[:filters]).mean(1)
     strides = np.clip(np.rint(rule.reach / np.maximum(typical, 1e-30)), 1, max(1, tops.max() // 2))
 
+    words, masks = _split_bins(target.bins)
     return Layout(
         weights=weights,
         taps=taps.reshape(groups, LANES).max(1),
         tap_rows=offsets[0] + radius,
         tap_columns=offsets[1] + radius,
-        masks=np.packbits(word_bins(target.bins) >= 0, axis=1, bitorder="little")
-        .view("<i4")[:, 0]
-        .astype(np.int64),
+        words=words,
+        masks=masks,
         directions=directions,
         strides=strides.astype(np.int64),
+        low=np.array(grid.low, float),
+        step=np.array(grid.step, float),
         tops=tops,
         bins=target.bins,
         mark=-1 if rule.cumulative else 1,

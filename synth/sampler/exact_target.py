@@ -55,6 +55,11 @@ class Grid(NamedTuple):
     high: np.ndarray
     step: np.ndarray
 
+    @property
+    def tops(self) -> np.ndarray:
+        """The number of steps from ``low`` to ``high``, forgiving the rounding of float32."""
+        return ((self.high - self.low) / self.step + 0.05).astype(np.int64)
+
 
 def value_grid(planes: np.ndarray, usable: np.ndarray | None = None) -> Grid:
     """The coarsest grid that holds the ``usable`` pixels of (channels, height, width) planes.
@@ -72,20 +77,30 @@ def value_grid(planes: np.ndarray, usable: np.ndarray | None = None) -> Grid:
     return Grid(low, high, np.where(step > 0, step, 1.0))
 
 
+def _wrapped(array: np.ndarray, rows: range, columns: range) -> np.ndarray:
+    """Rows and columns of a torus; a view unless they cross its edges."""
+    height, width = array.shape[-2:]
+    down = rows.start >= 0 and rows.stop <= height
+    across = columns.start >= 0 and columns.stop <= width
+    array = array[..., slice(rows.start, rows.stop) if down else slice(None), :]
+    array = array[..., columns.start : columns.stop] if across else array
+    array = array if down else array[..., np.arange(rows.start, rows.stop) % height, :]
+    return array if across else array[..., np.arange(columns.start, columns.stop) % width]
+
+
 def crop(
     planes: np.ndarray, usable: np.ndarray | None, rows: range, columns: range, wrap: bool
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """A rectangle that may reach past the edges, and its usable pixels (None for all of them)."""
+    mask = None if usable is None else _wrapped(usable, rows, columns)
     height, width = planes.shape[1:]
-    if min(rows.start, columns.start) >= 0 and rows.stop <= height and columns.stop <= width:
-        inside = np.s_[..., rows.start : rows.stop, columns.start : columns.stop]
-        return planes[inside], None if usable is None else usable[inside]
-    y, x = np.arange(rows.start, rows.stop)[:, None], np.arange(columns.start, columns.stop)
-    mask = None if usable is None else usable[y % height, x % width]
-    if not wrap:
-        within = (y >= 0) & (y < height) & ((x >= 0) & (x < width))
+    if not wrap and (min(rows.start, columns.start) < 0 or rows.stop > height or columns.stop > width):
+        within = np.zeros((len(rows), len(columns)), bool)
+        within[max(0, -rows.start) : height - rows.start, max(0, -columns.start) : width - columns.start] = (
+            True
+        )
         mask = within if mask is None else mask & within
-    return planes[:, y % height, x % width], mask
+    return _wrapped(planes, rows, columns), mask
 
 
 def _over_bands(
