@@ -1,5 +1,6 @@
 """The default classifier: linear discriminants, then a distance that each class stretches its own way."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from synth.archive import Archive
 _CHUNK = 2048  # Rows handled at a time, so that the features are never copied whole.
 _MAX_DIMENSIONS = 256
 _STRETCHED_AXES = 16
+_SPREAD_BIAS = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,8 @@ class Discriminant:
         Shaped (classes, dimensions).
     slack : ndarray
         Shaped (classes, axes, dimensions): squared offsets along these come off the squared distance.
+    bias : ndarray
+        Added to each class's score. It favours a widely spread class, whose centre is less well known.
     """
 
     origin: np.ndarray
@@ -34,6 +38,7 @@ class Discriminant:
     sphering: float
     centres: np.ndarray
     slack: np.ndarray
+    bias: np.ndarray
 
     def scores(self, features: np.ndarray) -> np.ndarray:
         """Return minus the log of the squared distance from each class, shaped (rows, classes)."""
@@ -43,10 +48,10 @@ class Discriminant:
             offsets = points - centre
             along = offsets @ slack.T
             scores[:, label] = np.vecdot(offsets, offsets) - np.vecdot(along, along)
-        return -np.log(np.maximum(scores, 1e-12))
+        return self.bias - np.log(np.maximum(scores, 1e-12))
 
     def to_archive(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        arrays = {name: getattr(self, name) for name in ("origin", "projection", "centres", "slack")}
+        arrays = {name: getattr(self, name) for name in ("origin", "projection", "centres", "slack", "bias")}
         return {"sphering": self.sphering}, arrays
 
     @classmethod
@@ -58,6 +63,7 @@ class Discriminant:
             archive.value("sphering", float, low=0, high=1),
             archive.array("centres", np.float64, (classes, projection.shape[1])),
             archive.array("slack", np.float64, (classes, None, projection.shape[1])),
+            archive.array("bias", np.float64, (classes,)),
         )
 
 
@@ -90,9 +96,18 @@ def fit_discriminant(
     origin = means.mean(0)
     used = np.flatnonzero(means.any(0))  # Grey images leave their colour features at zero.
     used = slice(0, used[-1] + 1 if len(used) else 1)
-    residuals = ((features[rows[part], used] - means[labels[part], used]) * weights[used] for part in chunks)
+    energies = np.empty(len(rows))
+
+    def residuals(part: slice) -> np.ndarray:
+        found = (features[rows[part], used] - means[labels[part], used]) * weights[used]
+        energies[part] = np.vecdot(found, found)
+        return found
+
     between = (means - origin)[:, used] * weights[used]
-    directions = _solve_scatter(residuals, len(rows), between.T, ridge)
+    directions = _solve_scatter(map(residuals, chunks), len(rows), between.T, ridge)
+    sizes = np.bincount(labels)
+    class_energies = np.bincount(labels, energies) / sizes / (energies.mean() + 1e-30)
+    bias = _SPREAD_BIAS * (1 - sphering) / (sizes + 4) * np.log(np.clip(class_energies, 0.25, 4))
 
     # These are whitened: the regularized within-class scatter becomes the identity.
     spreads, axes = np.linalg.eigh(between.astype(np.float64) @ directions)
@@ -113,10 +128,12 @@ def fit_discriminant(
         slack[label, : len(variances)] = own_axes[: len(variances)] * np.sqrt(
             variances / (variances + pooled)
         )
-    return Discriminant(origin, projection, sphering, centres, slack)
+    return Discriminant(origin, projection, sphering, centres, slack, bias)
 
 
-def _solve_scatter(residuals: Any, count: int, targets: np.ndarray, ridge: float) -> np.ndarray:
+def _solve_scatter(
+    residuals: Iterable[np.ndarray], count: int, targets: np.ndarray, ridge: float
+) -> np.ndarray:
     """Solve ``(R'R + ridge) X = targets`` up to a factor, in the smaller of R's two dimensions."""
     from scipy import linalg
 

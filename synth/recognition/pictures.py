@@ -1,8 +1,9 @@
 """Images as recognition takes them: files or arrays, with optional masks, read only when needed."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -55,27 +56,38 @@ class Picture(NamedTuple):
         planes = [ndimage.rotate(plane, degrees, order=2, mode="mirror") for plane in self.planes]
         return Picture(np.stack(planes), cover >= cover.max() / 2)
 
-    def patches(self, side: int) -> list["Picture"]:
-        """Cut into disjoint squares, row by row, without those that are mostly masked out."""
-        found = []
-        for y in range(0, self.shape[0] - side + 1, side):
-            for x in range(0, self.shape[1] - side + 1, side):
-                planes = self.planes[:, y : y + side, x : x + side]
-                mask = None if self.mask is None else self.mask[y : y + side, x : x + side]
-                if mask is None or mask.all():
-                    found.append(Picture(planes))
-                elif mask.mean() >= 0.5:
-                    found.append(Picture(planes, mask))
-        return found
+    def crop(self, y: int, x: int, height: int, width: int) -> "Picture":
+        mask = None if self.mask is None else self.mask[y : y + height, x : x + width]
+        planes = self.planes[:, y : y + height, x : x + width]
+        return Picture(planes, None if mask is None or mask.all() else mask)
+
+    def centre(self, side: int) -> "Picture":
+        """A copy of the middle, at most `side` by `side`."""
+        y, x = (max(0, (length - side) // 2) for length in self.shape)
+        return self.crop(y, x, side, side).warp(np.copy)
+
+    def patch_corners(self, side: int) -> list[tuple[int, int]]:
+        """The top left corners of disjoint squares, row by row, without those mostly masked out."""
+        corners = product(*(range(0, length - side + 1, side) for length in self.shape))
+        mask = self.mask
+        return [(y, x) for y, x in corners if mask is None or mask[y : y + side, x : x + side].mean() >= 0.5]
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """An image that has not been read yet, its mask, and what to call it in messages."""
+    """An image that has not been read yet, its mask, and what to call it in messages.
+
+    If `patch` is ``(y, x, side)``, `read_pictures` gives that square alone.
+    """
 
     image: ImageLike
     mask: ImageLike | None = None
     name: str = "the image"
+    patch: tuple[int, int, int] | None = None
+
+    @property
+    def is_file(self) -> bool:
+        return isinstance(self.image, str | os.PathLike)
 
     def load(self) -> Picture:
         """Read and check the image. Transparent pixels and those that the mask leaves black do not count."""
@@ -95,6 +107,26 @@ class Source:
         if len(planes) > 1 and (planes[1:] == planes[0]).all():
             planes = planes[:1]
         return Picture(planes) if mask is None else _hide_masked(planes, mask)
+
+
+def read_pictures(sources: Iterable[Source]) -> Iterator[Picture | InputError]:
+    """Yield each picture, or what is wrong with its file. Successive patches of an image share one read."""
+    last: Source | None = None
+    whole: Picture | InputError
+    for source in sources:
+        if last is None or source.image is not last.image or source.mask is not last.mask:
+            try:
+                whole = source.load()
+            except InputError as error:
+                if not source.is_file:
+                    raise
+                whole = error
+        last = source
+        if source.patch is None or isinstance(whole, InputError):
+            yield whole
+        else:
+            y, x, side = source.patch
+            yield whole.crop(y, x, side, side)
 
 
 def _read(image: ImageLike) -> Image:

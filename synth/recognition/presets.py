@@ -1,14 +1,112 @@
-"""What each preset does."""
+"""What each preset does: which features, which views of the training images, which classifier."""
 
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from synth.errors import InputError
+from synth.recognition.batches import Described, Featurizer, Views
+from synth.recognition.choices import CLASSIFIERS, PAPER_FILTERS, PRESETS, PYRAMID_FILTERS
+from synth.recognition.datasets import Dataset
+from synth.recognition.discriminant import Discriminant, fit_discriminant
+from synth.recognition.discriminative import add_discriminative_filters
+from synth.recognition.paper_classifiers import (
+    NearestNeighbour,
+    Perceptron,
+    fit_nearest_neighbour,
+    fit_perceptron,
+)
+from synth.recognition.paper_features import learn_paper_features
+from synth.recognition.pixel_features import learn_pixel_features
 from synth.recognition.pyramid_features import PyramidFeatures
+from synth.recognition.views import training_views
+
+Classifier = Discriminant | Perceptron | NearestNeighbour
 
 
-def fixed_features(preset: str) -> PyramidFeatures:
+class _Settings(NamedTuple):
+    features: dict[str, Any]
+    ridge: float
+    sphering: float
+
+
+_SETTINGS = {
+    "texture": _Settings({}, 0.05, 0.0),
+    "face": _Settings({"area": 10_000, "bands": 4, "softness": 0.08, "brightness": False}, 0.05, 1.0),
+    "scene": _Settings({"area": 40_000, "bands": 4, "softness": 0.01, "mirror_invariant": True}, 0.06, 0.0),
+    "paper": _Settings({}, 0.05, 0.0),
+}
+_NOISY_PIXELS = 7000  # Smaller images have noisy histograms, and need more ridge.
+
+
+def fixed_features(preset: str, rotation_invariant: bool = False) -> PyramidFeatures:
     """The featurizer of the texture, face or scene preset, which needs no training."""
-    return PyramidFeatures(
-        **{
-            "texture": {},
-            "face": {"area": 10_000, "bands": 4, "brightness": False},
-            "scene": {"area": 40_000, "bands": 4, "mirror_invariant": True},
-        }[preset]
-    )
+    return PyramidFeatures(**_SETTINGS[preset].features, rotation_invariant=rotation_invariant)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A preset and its options. None leaves an option to the preset."""
+
+    preset: str = "texture"
+    filters: str | None = None
+    classifier: str | None = None
+    rotation_invariant: bool = False
+
+    def __post_init__(self) -> None:
+        _check_choice("preset", self.preset, PRESETS)
+        kinds = PAPER_FILTERS if self.preset == "paper" else PYRAMID_FILTERS
+        if self.filters is not None:
+            _check_choice(f"with the {self.preset} preset, filters", self.filters, kinds)
+        if self.classifier is not None:
+            _check_choice("classifier", self.classifier, CLASSIFIERS)
+        if self.rotation_invariant and self.preset != "texture":
+            raise InputError(f"rotation invariance needs the texture preset, not {self.preset}")
+
+    def fixed_featurizer(self) -> PyramidFeatures | None:
+        """The featurizer, unless it has to be learned."""
+        if self.preset == "paper" or self.filters == "discriminative":
+            return None
+        return fixed_features(self.preset, bool(self.rotation_invariant))
+
+    def featurizer(self, training: Dataset, rng: np.random.Generator) -> Featurizer:
+        if (fixed := self.fixed_featurizer()) is not None:
+            return fixed
+        if self.filters == "discriminative":
+            return add_discriminative_filters(
+                fixed_features(self.preset, bool(self.rotation_invariant)), training, rng
+            )
+        if self.filters in ("pixel-pca", "pixel-ica"):
+            return learn_pixel_features(training, self.filters == "pixel-ica", rng)
+        return learn_paper_features(training, self.filters or "ica", rng)
+
+    def views(self, labels: np.ndarray, counts: np.ndarray) -> list[Views]:
+        """The views of each image, given each class's number of training images."""
+        by_class = training_views(self.preset, counts)
+        return [by_class[label] for label in labels]
+
+    def fit_classifier(
+        self,
+        featurizer: Featurizer,
+        described: Described,
+        rows: np.ndarray,
+        labels: np.ndarray,
+        rng: np.random.Generator,
+    ) -> Classifier:
+        """Fit to these `rows` of `described`, whose classes are `labels`."""
+        pixels = float(np.median(described.pixels[rows]))
+        weights = featurizer.reliability(pixels)
+        kind = self.classifier or ("mlp" if self.preset == "paper" else "discriminant")
+        if kind == "mlp":
+            return fit_perceptron(described.features[rows], labels, weights, rng)
+        if kind == "nearest":
+            return fit_nearest_neighbour(described.features[rows], labels, weights)
+        settings = _SETTINGS[self.preset]
+        ridge = settings.ridge * (1 + _NOISY_PIXELS / settings.features.get("area", max(pixels, 1024)))
+        return fit_discriminant(described.features, rows, labels, weights, ridge, settings.sphering)
+
+
+def _check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")

@@ -1,7 +1,7 @@
 """The features of the texture, face and scene presets: soft histograms at four scales."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -19,7 +19,7 @@ LEVELS = 4
 SIZE = 5
 BINS = 8
 
-_RESPONSE_CENTRES = np.array([-2.6, -1.5, -0.8, -0.25, 0.25, 0.8, 1.5, 2.6])
+_RESPONSE_CENTRES = np.array([-3.5, -2.0, -1.1, -0.35, 0.35, 1.1, 2.0, 3.5])
 # The middle row resolves 8-bit photographs; the others serve 12 bits in 16, and floats up to 255.
 _CONTRAST_CENTRES = np.geomspace([1e-4, 5e-3, 0.3], [5e-3, 0.3, 300], BINS, axis=1)
 _BRIGHTNESS_CENTRES = np.linspace(0, 1, BINS)
@@ -49,7 +49,7 @@ def pyramid(planes: np.ndarray, masks: np.ndarray | None = None) -> Iterator[Lev
     """Yield the raw batch, then a blurred one, then its halvings. Windows double in span at each level."""
     margin = SIZE // 2
     yield Level(_reflect(planes, margin), masks, 1)
-    for level in range(1, LEVELS):
+    for _ in range(1, LEVELS):
         wide = _reflect(planes, 2 * margin + 1)
         wide = wide[..., 1:, :] + wide[..., :-1, :]
         wide = wide[..., 1:, :] + wide[..., :-1, :]
@@ -97,18 +97,19 @@ class PyramidFeatures:
     def __len__(self) -> int:
         return sum(self._length(layer) for _, layer in self._grey_layers + self._chroma_layers)
 
-    def describe(self, pictures: Sequence[Picture]) -> np.ndarray:
-        """Return a float32 row of features for each picture."""
-        features = np.zeros((len(pictures), len(self)), np.float32)
+    def describe(self, pictures: Iterable[Picture]) -> np.ndarray:
+        """Return a float32 row of features for each picture. Only a few pictures are held at a time."""
+        length, features = len(self), []
         waiting: dict[Any, list[tuple[int, Picture]]] = defaultdict(list)
 
         def flush(key: Any) -> None:
             rows, batch = zip(*waiting.pop(key), strict=True)
             for row, found in zip(rows, self._describe_batch(batch), strict=True):
-                features[row, : len(found)] += found
+                features[row][: len(found)] += found
 
         # Small pictures of one shape go in batches, which spares them most of Python's overhead.
         for row, picture in enumerate(pictures):
+            features.append(np.zeros(length, np.float32))
             for pose in self._poses(self.standardize(picture)):
                 key = pose.planes.shape, pose.mask is None
                 waiting[key].append((row, pose))
@@ -116,8 +117,8 @@ class PyramidFeatures:
                     flush(key)
         for key in list(waiting):
             flush(key)
-        features /= (1 + self.mirror_invariant) * (4 * len(_TILTS) if self.rotation_invariant else 1)
-        return features
+        poses = (1 + self.mirror_invariant) * (4 * len(_TILTS) if self.rotation_invariant else 1)
+        return np.array(features, np.float32).reshape(-1, length) / poses
 
     def standardize(self, picture: Picture) -> Picture:
         """Return the picture at the size that it is described at."""

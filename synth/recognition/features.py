@@ -1,0 +1,73 @@
+"""Feature vectors of images, for use elsewhere."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from synth import parallel
+from synth.errors import InputError
+from synth.files import PathLike
+from synth.recognition.batches import Featurizer, Progress, describe_sources, report_skipped
+from synth.recognition.datasets import Images, Masks, as_sources
+from synth.recognition.model import Recognizer
+from synth.recognition.presets import Recipe
+
+
+class Features(NamedTuple):
+    """A float32 row of `values` for each of the `paths`, and what was wrong with the files left out."""
+
+    values: np.ndarray
+    paths: list[str]
+    skipped: list[str]
+
+
+def features(
+    images: Images,
+    *,
+    preset: str | None = None,
+    rotation_invariant: bool = False,
+    model: Recognizer | PathLike | None = None,
+    masks: Masks = None,
+    threads: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = None,
+) -> Features:
+    """Describe each image by the square roots of its histograms.
+
+    A row depends on its image alone, so rows from different calls can be compared.
+
+    Parameters
+    ----------
+    images : ndarray, Image, path, or an iterable of them
+        A folder stands for the images below it. A damaged file is logged and gets no row.
+    preset : {"texture", "face", "scene"}, optional
+        The kind of image, by default "texture".
+    model : Recognizer or path, optional
+        Use this model's features instead. The paper preset's filters are learned, so they come this way.
+    rotation_invariant, masks, threads, scheduler, progress
+        As for `train`.
+
+    Examples
+    --------
+    >>> synth.features([synth.example("brick"), synth.example("grass")]).values.shape
+    (2, 2576)
+    """
+    featurizer: Featurizer | None
+    if model is None:
+        featurizer = Recipe(preset or "texture", rotation_invariant=rotation_invariant).fixed_featurizer()
+    elif preset is not None or rotation_invariant:
+        raise InputError("a model fixes its features; leave out the preset and rotation invariance")
+    else:
+        featurizer = (model if isinstance(model, Recognizer) else Recognizer.load(model)).featurizer
+    if featurizer is None:
+        raise InputError("the paper preset learns its filters: train a model with it, and give that model")
+    sources = as_sources(images, masks)
+    with parallel.threads(threads):
+        described = describe_sources(featurizer, sources, None, scheduler, progress)
+    skipped = list(described.failures.values())
+    if not len(described.owners):
+        raise InputError(
+            skipped[0] if len(skipped) == 1 else f"no image could be read; for one: {skipped[0]}"
+        )
+    report_skipped(skipped)
+    return Features(described.features, [sources[index].name for index in described.owners], skipped)

@@ -1,0 +1,166 @@
+"""A trained recognizer: classifying with it, and its file."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from synth import parallel
+from synth.archive import load_archive, save_archive
+from synth.errors import InputError
+from synth.files import PathLike
+from synth.recognition.batches import Described, Featurizer, Progress, report_skipped, stream_features
+from synth.recognition.calibration import softmax
+from synth.recognition.choices import PRESETS
+from synth.recognition.datasets import Images, Masks, as_sources
+from synth.recognition.discriminant import Discriminant
+from synth.recognition.paper_classifiers import NearestNeighbour, Perceptron
+from synth.recognition.paper_features import PaperFeatures
+from synth.recognition.pictures import Source
+from synth.recognition.pixel_features import PixelFeatures
+from synth.recognition.presets import Classifier
+from synth.recognition.pyramid_features import PyramidFeatures
+from synth.recognition.segmentation.windows import WindowClassifier
+
+_KIND = "recognition model"
+_VERSION = 1
+_FEATURIZERS: dict[str, Any] = {"pyramid": PyramidFeatures, "paper": PaperFeatures, "pixels": PixelFeatures}
+_CLASSIFIERS: dict[str, Any] = {"discriminant": Discriminant, "mlp": Perceptron, "nearest": NearestNeighbour}
+
+
+class Prediction(NamedTuple):
+    """An image's likeliest class, its probability, and the `top` (label, probability) pairs.
+
+    For a file that could not be read, `label` is None and `error` says why.
+    """
+
+    path: str
+    label: str | None
+    confidence: float
+    top: list[tuple[str, float]]
+    error: str | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recognizer:
+    """What `train` returns and `classify` uses.
+
+    Attributes
+    ----------
+    classes : tuple of str
+        The labels.
+    preset : str
+        The preset that it was trained with.
+    sharpness : float
+        The factor that turns the classifier's scores into calibrated log probabilities.
+    windows : WindowClassifier or None
+        The classifier of local windows that `segment` uses. Only texture models have one.
+    skipped : tuple of str
+        What was wrong with each training file that was left out.
+    """
+
+    classes: tuple[str, ...]
+    preset: str
+    featurizer: Featurizer
+    classifier: Classifier
+    sharpness: float
+    windows: WindowClassifier | None = None
+    skipped: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"Recognizer({len(self.classes)} classes, preset={self.preset!r})"
+
+    def stream_probabilities(
+        self, sources: Sequence[Source], scheduler: str | None = None, progress: Progress = None
+    ) -> Iterator[tuple[Described, np.ndarray]]:
+        """Yield successive runs of images, each with its probabilities shaped (images, classes)."""
+        for part in stream_features(self.featurizer, sources, None, scheduler, progress):
+            with np.errstate(over="ignore", invalid="ignore"):
+                probabilities = softmax(self.sharpness * self.classifier.scores(part.features))
+            if not np.isfinite(probabilities).all():
+                raise InputError("the model is damaged: its weights overflow")
+            yield part, probabilities
+
+    def save(self, path: PathLike) -> None:
+        """Save as a versioned ``.npz`` file of plain arrays."""
+        metadata: dict[str, Any] = {
+            "classes": self.classes,
+            "preset": self.preset,
+            "sharpness": self.sharpness,
+        }
+        arrays = {} if self.windows is None else self.windows.to_arrays()
+        for role, kinds in (("featurizer", _FEATURIZERS), ("classifier", _CLASSIFIERS)):
+            part = getattr(self, role)
+            own_metadata, own_arrays = part.to_archive()
+            metadata |= own_metadata | {role: next(name for name in kinds if kinds[name] is type(part))}
+            arrays |= own_arrays
+        save_archive(path, _KIND, _VERSION, metadata | {"has_windows": self.windows is not None}, arrays)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Recognizer":
+        """Load and check a file written by `save` or ``synth train``."""
+        archive = load_archive(path, _KIND, _VERSION)
+        classes = tuple(archive.strings("classes"))
+        if len(set(classes)) < max(len(classes), 2):
+            raise archive.damaged("it needs at least two classes, all different")
+        featurizer = _FEATURIZERS[archive.value("featurizer", str, choices=_FEATURIZERS)].from_archive(
+            archive
+        )
+        classifier = _CLASSIFIERS[archive.value("classifier", str, choices=_CLASSIFIERS)]
+        return cls(
+            classes,
+            archive.value("preset", str, choices=PRESETS),
+            featurizer,
+            classifier.from_archive(archive, len(featurizer), len(classes)),
+            archive.value("sharpness", float, low=0, high=1e6),
+            WindowClassifier.from_archive(archive, len(classes))
+            if archive.value("has_windows", bool)
+            else None,
+        )
+
+
+def classify(
+    model: Recognizer | PathLike,
+    images: Images,
+    *,
+    top: int = 1,
+    masks: Masks = None,
+    threads: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = None,
+) -> list[Prediction]:
+    """Label images, with calibrated confidences.
+
+    Parameters
+    ----------
+    model : Recognizer or path
+        From `train`, or its file.
+    images : ndarray, Image, path, or an iterable of them
+        A folder stands for the images below it. A damaged file is logged, and its prediction has no label.
+    top : int
+        How many of the likeliest classes to list.
+    masks, threads, scheduler, progress
+        As for `train`.
+
+    Returns
+    -------
+    list of Prediction
+        One for each image, in order.
+    """
+    if not (isinstance(top, Integral) and top >= 1):
+        raise InputError(f"top must be a whole number of at least 1, not {top!r}")
+    model = model if isinstance(model, Recognizer) else Recognizer.load(model)
+    sources, found = as_sources(images, masks), {}
+    with parallel.threads(threads):
+        for part, probabilities in model.stream_probabilities(sources, scheduler, progress):
+            if len(part.failures) == len(sources) == 1:
+                raise InputError(part.failures[0])
+            report_skipped(part.failures.values())
+            for index, error in part.failures.items():
+                found[index] = Prediction(sources[index].name, None, 0.0, [], error)
+            for index, row in zip(part.owners, probabilities, strict=True):
+                ranked = [(model.classes[k], float(row[k])) for k in np.argsort(-row, kind="stable")[:top]]
+                found[index] = Prediction(sources[index].name, *ranked[0], ranked)
+    return [found[index] for index in range(len(sources))]

@@ -1,0 +1,66 @@
+"""Other views of each training image, which show the classifier what to ignore. The image itself is first."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from synth.recognition.batches import Views
+from synth.recognition.pictures import Picture
+
+_PLENTY = 10_000  # Images, past which more views cost much and add little.
+_FEW = 4  # Images in a class, at or below which they are cut into patches.
+_ZOOM_SIDE = 64
+_SMALLEST_PATCH = 32
+_PATCHES = 12  # Of each size, from each image.
+
+
+def training_views(preset: str, counts: np.ndarray) -> list[Views]:
+    """Choose the views for each class, given how many training images each has."""
+    views: list[Views] = []
+    for count in counts:
+        if preset == "texture" and count <= _FEW:
+            views.append(_patches)
+        elif preset in ("face", "scene") and count == 1:
+            views.append(_framings)
+        elif preset in ("scene", "paper") or counts.sum() > _PLENTY:
+            views.append(_itself)
+        else:
+            views.append(_zooms if preset == "texture" else _mirrors)
+    return views
+
+
+def _itself(picture: Picture) -> Iterator[Picture]:
+    yield picture
+
+
+def _mirrors(picture: Picture) -> Iterator[Picture]:
+    yield picture
+    yield picture.mirrored()
+
+
+def _framings(picture: Picture) -> Iterator[Picture]:
+    yield from _mirrors(picture)
+    height, width = picture.shape
+    down, across = height // 16, width // 16
+    for y, x in ((0, 0), (0, across), (down, 0), (down, across)):
+        yield picture.crop(y, x, height - down, width - across)
+
+
+def _zooms(picture: Picture) -> Iterator[Picture]:
+    yield picture
+    if min(picture.shape) < _ZOOM_SIDE:
+        yield picture.turned(2)
+    else:
+        yield picture.resized(0.7).turned(2)
+        yield picture.centre(1024).resized(1.3)
+
+
+def _patches(picture: Picture) -> Iterator[Picture]:
+    """Patches of every size from half the image down, so that images of any size are recognized."""
+    yield from _zooms(picture)
+    side = min(picture.shape) // 2
+    while side >= _SMALLEST_PATCH:
+        corners = picture.patch_corners(side)
+        for turn, index in enumerate(np.linspace(0, len(corners) - 1, min(_PATCHES, len(corners)))):
+            yield picture.crop(*corners[round(index)], side, side).turned(2 * turn)
+        side //= 2
