@@ -3,10 +3,11 @@
 import os
 import sys
 import threading
+import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from numbers import Integral
@@ -20,7 +21,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 MAX_THREADS = 1024
-CONNECT_SECONDS = 10
 
 _thread_count: ContextVar[int | None] = ContextVar("thread_count", default=None)
 
@@ -178,7 +178,17 @@ def map_jobs(
     from joblib import Parallel, delayed
 
     parallel = Parallel(workers, backend="loky" if processes else "threading", return_as="generator")
-    return parallel(delayed(_run_job)(function, item, count // workers) for item in items)
+    return _results(parallel(delayed(_run_job)(function, item, count // workers) for item in items))
+
+
+def _results(results: Generator[R, None, None]) -> Iterator[R]:
+    """Pass joblib's results on, without its warning when the caller stops early after an error or Ctrl-C."""
+    try:
+        for result in results:  # noqa: UP028 (`yield from` would close them before the filter is set)
+            yield result
+    finally:
+        with warnings.catch_warnings(action="ignore"):
+            results.close()
 
 
 def _run_job(function: Callable[[T], R], item: T, count: int) -> R:
@@ -187,24 +197,12 @@ def _run_job(function: Callable[[T], R], item: T, count: int) -> R:
 
 
 def _map_on_cluster(function: Callable[[T], R], items: Iterable[T], scheduler: str) -> Iterator[R]:
-    from joblib import Parallel, delayed, parallel_config
+    from joblib import Parallel, delayed
 
     try:
-        from distributed import Client
+        from synth.cluster import connect
     except ImportError as error:
         raise InputError("a scheduler needs Dask: `pip install 'gibbs-synth[dask]'`") from error
-    with ExitStack() as stack:
-        try:
-            client = stack.enter_context(Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False))
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"no Dask scheduler answers at {scheduler!r}; give the address that `dask scheduler` "
-                "prints, such as tcp://127.0.0.1:8786"
-            ) from error
-        try:
-            client.wait_for_workers(1, timeout=CONNECT_SECONDS)
-        except TimeoutError as error:
-            raise InputError(f"{scheduler} has no workers; start one: `dask worker {scheduler}`") from error
-        with parallel_config(backend="dask", client=client):
-            parallel = Parallel(-1, return_as="generator")
-        yield from parallel(delayed(_run_job)(function, item, 1) for item in items)
+    with connect(scheduler) as backend:
+        parallel = Parallel(-1, backend=backend, return_as="generator")
+        yield from _results(parallel(delayed(_run_job)(function, item, 1) for item in items))

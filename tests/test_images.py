@@ -1,6 +1,9 @@
 """Reading and writing image files."""
 
+import os
 import struct
+import subprocess
+import sys
 import zlib
 
 import imagecodecs
@@ -127,6 +130,7 @@ def test_tiff_layouts_give_the_same_pixels(tmp_path):
     for stored, options, expected in [
         (np.moveaxis(rgb, 2, 0), {"photometric": "rgb", "planarconfig": "separate"}, rgb),
         (rgb, {"tile": (16, 16), "compression": "lzw", "byteorder": ">", "bigtiff": True}, rgb),
+        (np.uint16([[0, 273, 4095]]), {"bitspersample": 12}, np.uint16([[0, 4369, 65535]])),
         (65535 - grey, {"photometric": "miniswhite"}, grey),
         (np.uint8([[[10, 20, 30, 51]]]), {"extrasamples": ["assocalpha"]}, np.uint8([[[50, 100, 150, 51]]])),
     ]:
@@ -255,6 +259,26 @@ def test_the_pixel_limit_is_enforced_from_the_header(tmp_path, suffix):
     claim_huge_size(tmp_path / f"huge{suffix}", 60000)
     with pytest.raises(InputError, match=r"huge.*60000x60000 is past the limit"):
         read_image(tmp_path / f"huge{suffix}")
+
+
+def test_limits_are_refused_by_the_command_under_a_cap_on_memory_and_time(tmp_path):
+    pytest.importorskip("resource")
+    claim_huge_size(tmp_path / "huge.png", 60000)
+    synth.learn_filters(kind="classic").save(tmp_path / "huge.npz")
+    bank = bytearray((tmp_path / "huge.npz").read_bytes())
+    struct.pack_into("<I", bank, bank.rindex(b"PK\1\2") + 24, 2**32 - 2)  # The last member's unpacked size.
+    (tmp_path / "huge.npz").write_bytes(bank)
+    capped = (
+        "from resource import *; setrlimit(RLIMIT_DATA, (2**29,) * 2); setrlimit(RLIMIT_CPU, (10, 10));"
+        "from synth.cli.main import main; main()"
+    )
+    for name in "huge.png", "huge.npz":
+        command = [sys.executable, "-c", capped, "filters", tmp_path / name, "-o", tmp_path / "out.npz", "-q"]
+        done = subprocess.run(
+            command, capture_output=True, text=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+        )
+        assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+        assert name in done.stderr and "past the limit" in done.stderr
 
 
 def test_8192_squared_is_allowed():

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from synth import InputError, parallel
+from synth import InputError
 from synth.parallel import map_jobs, thread_count, thread_map, threads
 
 
@@ -129,9 +129,17 @@ def test_items_are_drawn_only_a_little_ahead_of_the_jobs():
     assert np.median(leads) < 20
 
 
+def test_stopping_early_is_silent(recwarn):
+    with threads(2):
+        results = map_jobs(abs, range(1000))
+        assert next(results) == 0
+        results.close()
+    assert not recwarn
+
+
 @pytest.fixture
 def cluster(tmp_path):
-    """Start ``dask scheduler`` and two ``dask worker`` processes on loopback. Yield the address and workers."""
+    """Start ``dask scheduler`` and two ``dask worker`` processes on loopback; yield address and processes."""
     distributed = pytest.importorskip("distributed")
     contact, started = tmp_path / "scheduler.json", []
     shared = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -143,9 +151,8 @@ def cluster(tmp_path):
 
     try:
         start("scheduler", "--port", "0")
-        workers = [
-            start("worker", "--nthreads", "1", "--no-nanny", "--local-directory", tmp_path) for _ in "ab"
-        ]
+        for _ in range(2):
+            start("worker", "--nthreads", "1", "--no-nanny", "--local-directory", tmp_path)
         deadline = time.monotonic() + 120
         while not (contact.exists() and contact.read_text().endswith("}")):
             assert time.monotonic() < deadline
@@ -153,7 +160,7 @@ def cluster(tmp_path):
         address = json.loads(contact.read_text())["address"]
         with distributed.Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
-        yield address, workers
+        yield address, started
     finally:
         for process in started:
             process.kill()
@@ -161,7 +168,7 @@ def cluster(tmp_path):
 
 
 def test_a_cluster_gives_the_local_results_even_when_a_worker_is_killed(cluster):
-    address, workers = cluster
+    address, (scheduler, *workers) = cluster
 
     def job(seed):
         time.sleep(0.03)
@@ -186,10 +193,14 @@ def test_a_cluster_gives_the_local_results_even_when_a_worker_is_killed(cluster)
         last_pid = pid
     assert (values, last_pid) == (local, workers[1].pid)
 
+    with pytest.raises(ConnectionError):  # A lost scheduler must not look like the end of the results.
+        for _ in map_jobs(job, seeds, scheduler=address):
+            scheduler.kill()
+
 
 def test_an_absent_scheduler_gets_a_clear_error(monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr(parallel, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("synth.cluster.CONNECT_SECONDS", 0.3)
     with socket.socket() as reserved:  # Bound but not listening, so connections are refused.
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"

@@ -52,13 +52,15 @@ def _decode(page: Any) -> Image:
     planes, _, height, width, _ = page.shaped
     pixels = np.moveaxis(page.asarray(maxworkers=1).reshape(planes, height, width, -1), 0, 2)
     pixels = pixels.reshape(height, width, -1)
+    bits = page.bitspersample
     if page.photometric == PHOTOMETRIC.PALETTE:
         # Entries are 16-bit by the standard, but hold 8-bit colours, which some writers do not scale.
         palette = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
-        return from_palette(palette.astype(np.uint8)[pixels[..., 0].astype(np.uint16)], page.iccprofile)
-    bits = page.bitspersample
-    if isinstance(bits, int) and bits < 8:
-        pixels, bits = rescale(pixels, 2**bits - 1, np.uint8), 8
+        colours = palette.astype(np.uint8)[pixels[..., 0].astype(np.uint16)]
+        alpha = rescale(pixels[..., 1:2], 2**bits - 1, np.uint8)
+        return from_palette(np.dstack([colours, alpha]), page.iccprofile)
+    if isinstance(bits, int) and bits < 16 and pixels.dtype.kind in "bu":
+        pixels = rescale(pixels, 2**bits - 1, np.uint16 if bits > 8 else np.uint8)
 
     extras = [*page.extrasamples]
     if not extras and page.photometric == PHOTOMETRIC.RGB and pixels.shape[2] == 4:
@@ -71,7 +73,7 @@ def _decode(page: Any) -> Image:
     if page.photometric == PHOTOMETRIC.SEPARATED:
         colour, profile = cmyk_to_rgb(colour[..., :4], profile), None
     elif page.photometric == PHOTOMETRIC.MINISWHITE and colour.dtype.kind == "u":
-        colour = (2**bits - 1) - colour
+        colour = np.iinfo(colour.dtype).max - colour
     return Image(np.dstack([colour, pixels[..., alphas]]) if alphas else colour, bool(alphas), profile)
 
 
