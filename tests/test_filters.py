@@ -57,6 +57,11 @@ def test_principal_filters_are_the_singular_vectors(windows):
     np.testing.assert_allclose(np.abs(rows(pca_filters(windows, 10)) @ expected.T), np.eye(10), atol=1e-3)
 
 
+@pytest.mark.parametrize("scale", [2.0**-80, 2.0**80])
+def test_the_units_of_the_pixels_do_not_matter(windows, scale):
+    np.testing.assert_allclose(pca_filters(windows * scale, 4), pca_filters(windows, 4), atol=1e-3)
+
+
 def test_ica_recovers_a_known_mixture():
     rng = np.random.default_rng(0)
     mixing, sources = rng.normal(size=(6, 9)), rng.laplace(size=(20000, 6))

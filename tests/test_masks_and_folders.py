@@ -41,7 +41,12 @@ def test_one_bit_and_boolean_masks(tmp_path):
 
 @pytest.mark.parametrize(
     ("mask", "message"),
-    [(0 * WHITE, "empty"), (WHITE | 255, "full"), (WHITE.T, "is 20x24 but the image is 24x20")],
+    [
+        (0 * WHITE, "empty"),
+        (WHITE | 255, "full"),
+        (WHITE | 120, "80% mid-grey"),
+        (WHITE.T, "is 20x24 but the image is 24x20"),
+    ],
 )
 def test_useless_masks_are_refused(mask, message):
     with pytest.raises(InputError, match=message):

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -73,19 +74,9 @@ def independent_components(
         )
 
 
-def ica_filters(
-    windows: np.ndarray,
-    count: int,
-    *,
-    zero_mean: bool = True,
-    iterations: int = 200,
-    tolerance: float = 1e-4,
-    rng: Seed = None,
-) -> np.ndarray:
-    """Return only the filters of `independent_components`."""
-    return independent_components(
-        windows, count, zero_mean=zero_mean, iterations=iterations, tolerance=tolerance, rng=rng
-    ).filters
+def ica_filters(windows: np.ndarray, count: int, **options: Any) -> np.ndarray:
+    """Return only the filters of `independent_components`, which takes the same options."""
+    return independent_components(windows, count, **options).filters
 
 
 @contextmanager

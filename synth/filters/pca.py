@@ -33,7 +33,9 @@ def principal_axes(windows: np.ndarray, zero_mean: bool = False) -> tuple[np.nda
     centred -= centred.mean(axis=0)
     if zero_mean:
         centred -= centred.mean(axis=1, keepdims=True)
-    variances, vectors = np.linalg.eigh((centred.T @ centred).astype(np.float64) / len(rows))
+    # Squares of extreme values would leave float32's range.
+    factor = centred if 1e-12 < np.abs(centred[::64]).max() < 1e12 else centred.astype(np.float64)
+    variances, vectors = np.linalg.eigh((factor.T @ factor).astype(np.float64) / len(rows))
     rounding = (_ROUNDING * float(np.abs(rows[0]).max())) ** 2
     kept = np.flatnonzero(variances > max(_RANK_TOLERANCE * variances[-1], rounding))[::-1]
     axes = vectors[:, kept].T

@@ -9,6 +9,8 @@ from synth.images.arrays import check_image
 from synth.images.image import Image
 from synth.images.read import read_image
 
+_MAX_GREYS = 0.25  # Room for soft edges.
+
 
 def as_mask(
     mask: ArrayLike | Image,
@@ -42,7 +44,11 @@ def as_mask(
     brightness = np.maximum.reduce(list(np.moveaxis(np.atleast_3d(image.colour), 2, 0)))
     if (visible := image.visible) is not None:
         brightness = brightness * visible
-    chosen = brightness > max(brightness.max() / 2, 0)
+    white = max(float(brightness.max()), 0)
+    chosen = brightness > white / 2
+    greys = np.count_nonzero((brightness > white / 4) & (brightness < white * 3 / 4)) / chosen.size
+    if greys > _MAX_GREYS:
+        raise InputError(f"{name} is {greys:.0%} mid-grey, like a photograph; it must be black and white")
     if not allow_empty and not chosen.any():
         hint = "; transparent pixels count as black" if visible is not None else ""
         raise InputError(f"{name} is empty: it must have some white pixels{hint}")
