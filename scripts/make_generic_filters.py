@@ -15,6 +15,8 @@ from synth.filters import Bank, kmeans_filters, sample_windows
 from synth.recognition.pyramid_features import SIZE, pyramid
 
 FILTERS = 64
+WHITENINGS = (0.5, 0.7)
+"""Each gives `FILTERS` filters a level. The second set favours finer detail; only scenes gain from it."""
 WINDOWS = 40_000
 
 
@@ -29,19 +31,21 @@ def dead_leaves(side: int, rng: np.random.Generator) -> np.ndarray:
     return ndimage.gaussian_filter(canvas, 0.7)[::2, ::2]
 
 
-def generic_bank(seed: int = 0, count: int = FILTERS, whitening: float = 0.5) -> Bank:
+def learn_stacks(seed: int, whitening: float) -> list[np.ndarray]:
     rng = np.random.default_rng(seed)
     stacks = []
     for level in pyramid(dead_leaves(512, rng)[None, None]):
         windows = sample_windows([level.planes[:, 0]], SIZE, WINDOWS, dilation=level.dilation, rng=rng)
         windows -= windows.mean((1, 2, 3), keepdims=True)
         windows /= windows.std((1, 2, 3), keepdims=True) + 0.02
-        stack = kmeans_filters(windows, count, whitening=whitening, rounds=8, zero_mean=True, rng=rng)
+        stack = kmeans_filters(windows, FILTERS, whitening=whitening, rounds=8, zero_mean=True, rng=rng)
         stacks.append(stack / np.sqrt(np.square(stack).sum((1, 2, 3))).mean())
-    return Bank(tuple(stacks), "generic")
+    return stacks
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("output")
-    generic_bank().save(parser.parse_args().output)
+    output = parser.parse_args().output
+    sets = [learn_stacks(seed, whitening) for seed, whitening in enumerate(WHITENINGS)]
+    Bank(tuple(map(np.concatenate, zip(*sets, strict=True))), "generic").save(output)

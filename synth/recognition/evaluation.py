@@ -12,10 +12,11 @@ from synth import parallel
 from synth.errors import InputError
 from synth.filters.ica import unconverged_allowed
 from synth.filters.windows import Seed
-from synth.recognition.batches import Described, Featurizer, Progress, describe_sources, survey
+from synth.recognition.batches import Described, Featurizer, Progress, Views, describe_sources, survey
 from synth.recognition.datasets import Dataset, Images, Masks, as_dataset, random_ranks
 from synth.recognition.paper_classifiers import fixed_steps_allowed
 from synth.recognition.presets import Recipe
+from synth.recognition.views import itself
 
 MAX_TRIALS = 100_000
 
@@ -116,15 +117,33 @@ def evaluate(
     if not (isinstance(train, Real) and 0 < train < 2**31 and (train < 1 or train == int(train))):
         raise InputError(f"train must be a number of images a class, or a share below 1, not {train!r}")
     dataset = as_dataset(images, labels, masks)
+    with parallel.threads(threads):
+        return run_evaluation(dataset, recipe, train, trials, patch, rng, scheduler, progress)
+
+
+def run_evaluation(
+    dataset: Dataset,
+    recipe: Recipe,
+    train: float,
+    trials: int,
+    patch: int | None = None,
+    rng: Seed = None,
+    scheduler: str | None = None,
+    progress: Progress = None,
+) -> Evaluation:
+    """Do the work of `evaluate`, with checked arguments."""
     if patch is None:
         training_counts(dataset, train)  # Fail before anything is read.
-    with parallel.threads(threads), unconverged_allowed(), fixed_steps_allowed():
+    with unconverged_allowed(), fixed_steps_allowed():
         dataset, skipped = survey(dataset, patch, scheduler)
         counts, streams = training_counts(dataset, train), np.random.default_rng(rng).spawn(trials)
         if (featurizer := recipe.fixed_featurizer()) is None:
             job = partial(_run_trials, dataset, counts, recipe, None)
         else:
-            known = featurizer, _describe(featurizer, dataset, counts, recipe, scheduler, progress)
+            known = (
+                featurizer,
+                _describe(featurizer, dataset, recipe.views(dataset.labels, counts), scheduler, progress),
+            )
             job = partial(_run_trials, Dataset((), dataset.labels, dataset.classes), counts, recipe, known)
         size = -(-trials // _MAX_JOBS)
         groups = [streams[start : start + size] for start in range(0, trials, size)]
@@ -170,7 +189,9 @@ def _run_trials(
         trains = draw_split(dataset.labels, counts, rng)
         if known is None:
             featurizer = recipe.featurizer(dataset.subset(np.flatnonzero(trains)), rng)
-            described = _describe(featurizer, dataset, counts, recipe)
+            all_views = zip(recipe.views(dataset.labels, counts), trains, strict=True)
+            views = [views if wanted else itself for views, wanted in all_views]
+            described = _describe(featurizer, dataset, views)
         else:
             featurizer, described = known
         rows = np.flatnonzero(trains[described.owners])
@@ -187,12 +208,10 @@ def _run_trials(
 def _describe(
     featurizer: Featurizer,
     dataset: Dataset,
-    counts: np.ndarray,
-    recipe: Recipe,
+    views: Sequence[Views],
     scheduler: str | None = None,
     progress: Progress = None,
 ) -> Described:
-    views = recipe.views(dataset.labels, counts)
     described = describe_sources(featurizer, dataset.sources, views, scheduler, progress)
     for failure in described.failures.values():
         raise InputError(f"a file changed during the run: {failure}")

@@ -37,9 +37,10 @@ class Picture(NamedTuple):
         return Picture(move(self.planes), cover >= cover.max() / 2)
 
     def resized(self, scale: float) -> "Picture":
-        from synth.spectral.pyramid import resize, scaled
+        from synth.spectral.pyramid import resize
 
-        return self.warp(lambda planes: resize(planes, scaled(self.shape, scale)))
+        height, width = (max(1, round(side * scale)) for side in self.shape)
+        return self.warp(lambda planes: resize(planes, (height, width)))
 
     def mirrored(self) -> "Picture":
         return self.warp(lambda planes: planes[..., ::-1])
@@ -134,15 +135,12 @@ def _read(image: ImageLike) -> Image:
 
 
 def _hide_masked(planes: np.ndarray, mask: np.ndarray) -> Picture:
-    """Crop to the mask and mirror the inside over the rest, so that no filter sees a masked pixel."""
+    """Crop to the mask and repeat its edge outward, so that no filter sees a masked pixel."""
     from scipy import ndimage
 
     box = ndimage.find_objects(mask.astype(np.uint8))[0]
     planes, mask = planes[:, *box], mask[box]
     if mask.all():
         return Picture(planes)
-    nearest = ndimage.distance_transform_edt(~mask, return_distances=False, return_indices=True)
-    last = np.array(mask.shape, np.int32)[:, None, None] - 1
-    mirrored = np.clip(2 * nearest - np.indices(mask.shape, np.int32), 0, last)
-    y, x = np.where(mask[*mirrored], mirrored, nearest)
+    y, x = ndimage.distance_transform_edt(~mask, return_distances=False, return_indices=True)
     return Picture(planes[:, y, x], mask)

@@ -13,7 +13,7 @@ from synth.images import to_grey
 from synth.recognition.batches import load_sample
 from synth.recognition.datasets import Dataset
 from synth.recognition.pictures import Picture
-from synth.spectral.pyramid import resize, scaled
+from synth.spectral.pyramid import resize
 
 COMPONENTS = 40
 
@@ -57,7 +57,7 @@ def learn_pixel_features(dataset: Dataset, independent: bool, rng: np.random.Gen
     shapes: list[tuple[int, int]] = []
 
     def prepare(picture: Picture) -> np.ndarray:
-        shapes.append(scaled(picture.shape, min(1, _MAX_SIDE / max(picture.shape))))
+        shapes.append((min(picture.shape[0], _MAX_SIDE), min(picture.shape[1], _MAX_SIDE)))
         return _grey(picture, shapes[0])
 
     images = np.array(load_sample(dataset.sample(_MAX_IMAGES, rng), prepare)[0])

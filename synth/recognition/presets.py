@@ -1,5 +1,6 @@
 """What each preset does: which features, which views of the training images, which classifier."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -19,30 +20,34 @@ from synth.recognition.paper_classifiers import (
 )
 from synth.recognition.paper_features import learn_paper_features
 from synth.recognition.pixel_features import learn_pixel_features
-from synth.recognition.pyramid_features import PyramidFeatures
+from synth.recognition.pyramid_features import PyramidFeatures, generic_filters
 from synth.recognition.views import training_views
 
 Classifier = Discriminant | Perceptron | NearestNeighbour
 
 
 class _Settings(NamedTuple):
-    features: dict[str, Any]
-    ridge: float
-    sphering: float
+    filters: int = 64
+    features: Mapping[str, Any] = {}
+    ridge: float = 0.05
+    sphering: float = 0.0
 
 
 _SETTINGS = {
-    "texture": _Settings({}, 0.05, 0.0),
-    "face": _Settings({"area": 10_000, "bands": 4, "softness": 0.08, "brightness": False}, 0.05, 1.0),
-    "scene": _Settings({"area": 40_000, "bands": 4, "softness": 0.01, "mirror_invariant": True}, 0.06, 0.0),
-    "paper": _Settings({}, 0.05, 0.0),
+    "texture": _Settings(),
+    "face": _Settings(64, {"area": 10_000, "bands": 4, "softness": 0.08, "brightness": False}, sphering=1.0),
+    "scene": _Settings(128, {"area": 40_000, "bands": 4, "softness": 0.012, "mirror_invariant": True}),
+    "paper": _Settings(),
 }
 _NOISY_PIXELS = 7000  # Smaller images have noisy histograms, and need more ridge.
 
 
 def fixed_features(preset: str, rotation_invariant: bool = False) -> PyramidFeatures:
     """The featurizer of the texture, face or scene preset, which needs no training."""
-    return PyramidFeatures(**_SETTINGS[preset].features, rotation_invariant=rotation_invariant)
+    settings = _SETTINGS[preset]
+    return PyramidFeatures(
+        generic_filters(settings.filters), **settings.features, rotation_invariant=rotation_invariant
+    )
 
 
 @dataclass(frozen=True)

@@ -27,14 +27,15 @@ _HUE_CENTRES = np.array([-0.8, -0.35, -0.12, 0, 0.04, 0.12, 0.35, 0.8])
 _HUES, _CHROMA_FILTERS, _CHROMA_LEVELS, _CHROMA_SOFTNESS = 8, 8, (1, 2), 0.02
 _SPARSE_ABOVE = 20_000  # Pixels, past which the two finest levels count every other row and column.
 _HALF_TRUSTED = 500  # The windows at which a level's histograms get half their weight.
-_BAND_WEIGHT = 0.5
+_BAND_WEIGHT = 0.4
 _TILTS = (11.25, 33.75, 56.25, 78.75)  # None is upright, so that all are blurred alike.
 
 
 @cache
-def generic_filters() -> Bank:
-    """The filters of each level, learned once from synthetic images by scripts/make_generic_filters.py."""
-    return Bank.load(Path(__file__).with_name("generic_filters.npz"))
+def generic_filters(count: int = 64) -> Bank:
+    """Up to 128 filters a level, learned once from synthetic images by scripts/make_generic_filters.py."""
+    bank = Bank.load(Path(__file__).with_name("generic_filters.npz"))
+    return Bank(tuple(stack[:count] for stack in bank.stacks), bank.kind)
 
 
 class Level(NamedTuple):
@@ -48,9 +49,9 @@ class Level(NamedTuple):
 def pyramid(planes: np.ndarray, masks: np.ndarray | None = None) -> Iterator[Level]:
     """Yield the raw batch, then a blurred one, then its halvings. Windows double in span at each level."""
     margin = SIZE // 2
-    yield Level(_reflect(planes, margin), masks, 1)
+    yield Level(_extend(planes, margin), masks, 1)
     for _ in range(1, LEVELS):
-        wide = _reflect(planes, 2 * margin + 1)
+        wide = _extend(planes, 2 * margin + 1)
         wide = wide[..., 1:, :] + wide[..., :-1, :]
         wide = wide[..., 1:, :] + wide[..., :-1, :]
         wide = wide[..., 1:] + wide[..., :-1]
@@ -60,8 +61,9 @@ def pyramid(planes: np.ndarray, masks: np.ndarray | None = None) -> Iterator[Lev
         masks = None if masks is None else masks[:, ::2, ::2]
 
 
-def _reflect(planes: np.ndarray, margin: int) -> np.ndarray:
-    return np.pad(planes, [(0, 0), (0, 0), (margin, margin), (margin, margin)], "reflect")
+def _extend(planes: np.ndarray, margin: int) -> np.ndarray:
+    """Repeat the edge. A mirror would add slants that the texture does not have."""
+    return np.pad(planes, [(0, 0), (0, 0), (margin, margin), (margin, margin)], "edge")
 
 
 @dataclass(frozen=True, eq=False)

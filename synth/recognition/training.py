@@ -81,7 +81,8 @@ def train(
         model = fit_recognizer(dataset, recipe, rng, scheduler, progress)
         windows = None
         if preset == "texture":
-            windows = fit_window_classifier(_window_examples(dataset, rng), len(dataset.classes), rng)
+            examples, count = _window_examples(dataset, rng), len(dataset.classes)
+            windows = fit_window_classifier(examples, count, rng=rng, rotation_invariant=rotation_invariant)
     return replace(model, windows=windows, skipped=(*skipped, *model.skipped))
 
 

@@ -23,13 +23,13 @@ def training_views(preset: str, counts: np.ndarray) -> list[Views]:
         elif preset in ("face", "scene") and count == 1:
             views.append(_framings)
         elif preset in ("scene", "paper") or counts.sum() > _PLENTY:
-            views.append(_itself)
+            views.append(itself)
         else:
             views.append(_zooms if preset == "texture" else _mirrors)
     return views
 
 
-def _itself(picture: Picture) -> Iterator[Picture]:
+def itself(picture: Picture) -> Iterator[Picture]:
     yield picture
 
 
