@@ -10,7 +10,7 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Numba's cache watches only a kernel's own file, so the shared code that kernels inline goes into its key.
-_SHARED = (Path(__file__).parent / "spectral" / f"{name}.py" for name in ("simd", "responses", "histograms"))
+_SHARED = (Path(__file__).parent / "spectral" / f"{name}.py" for name in ("simd", "responses", "fine_bins"))
 _SHARED_DIGEST = zlib.crc32(b"".join(path.read_bytes() for path in _SHARED))
 
 

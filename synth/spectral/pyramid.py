@@ -38,6 +38,28 @@ def resize(planes: np.ndarray, shape: tuple[int, int], wrap: bool = False) -> np
     return out
 
 
-def scaled(shape: tuple[int, ...], scale: float) -> tuple[int, int]:
-    """The height and width of a level."""
-    return max(1, round(shape[-2] * scale)), max(1, round(shape[-1] * scale))
+def shrink_mask(mask: np.ndarray, shape: tuple[int, int], wrap: bool = False) -> np.ndarray:
+    """The pixels of a coarser level that a mask mostly covers."""
+    return resize(mask[None].astype(np.float32), shape, wrap)[0] > 0.5
+
+
+def spread(planes: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Replace the pixels that are not ``known`` by a smooth continuation of those that are."""
+    if known.all():
+        return planes
+    if not known.any():
+        return np.zeros_like(planes)
+    height, width = known.shape
+    sums = np.zeros((len(planes) + 1, height + height % 2, width + width % 2), np.float32)
+    np.copyto(sums[:-1, :height, :width], planes, where=known)
+    sums[-1, :height, :width] = known
+    sums = sums[:, ::2] + sums[:, 1::2]
+    sums = sums[:, :, ::2] + sums[:, :, 1::2]
+    coarse = spread(sums[:-1] / np.maximum(sums[-1], 1), sums[-1] > 0)
+    return np.where(known, planes, resize(coarse, (height, width)))
+
+
+def scaled(shape: tuple[int, ...], scale: float | tuple[float, float]) -> tuple[int, int]:
+    """The height and width that end ``shape``, times one scale or one for each."""
+    down, across = scale if isinstance(scale, tuple) else (scale, scale)
+    return max(1, round(shape[-2] * down)), max(1, round(shape[-1] * across))

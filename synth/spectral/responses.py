@@ -72,7 +72,9 @@ def as_weights(filters: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def filter_block(flat: np.ndarray, offsets: np.ndarray, start: int, weights: np.ndarray, out: np.ndarray) -> None:
+def filter_block(
+    flat: np.ndarray, offsets: np.ndarray, start: int, weights: np.ndarray, out: np.ndarray
+) -> None:
     """Write the responses of the `BLOCK` windows from position ``start`` to ``out``, (filters, BLOCK)."""
     for first in range(0, weights.shape[0], FILTER_STEP):
         for x in range(0, BLOCK, WIDE):
@@ -91,7 +93,9 @@ def filter_block(flat: np.ndarray, offsets: np.ndarray, start: int, weights: np.
 
 
 @kernel
-def _filter_all(flat: np.ndarray, offsets: np.ndarray, weights: np.ndarray, block: np.ndarray, out: np.ndarray) -> None:
+def _filter_all(
+    flat: np.ndarray, offsets: np.ndarray, weights: np.ndarray, block: np.ndarray, out: np.ndarray
+) -> None:
     length = out.shape[1]
     for start in range(0, length, BLOCK):
         filter_block(flat, offsets, start, weights, block)

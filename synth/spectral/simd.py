@@ -19,7 +19,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
-_FEATURES = config.CPU_FEATURES if config.CPU_FEATURES is not None else binding.get_host_cpu_features().flatten()
+_FEATURES = (
+    config.CPU_FEATURES if config.CPU_FEATURES is not None else binding.get_host_cpu_features().flatten()
+)
 # Four wide accumulators fill half of the processor's registers.
 WIDE = 64 if "+avx512f" in _FEATURES else 16
 _INDEX = ir.IntType(32)
@@ -108,7 +110,9 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer = _pointer(context, builder, signature, values, vector.lanes)
         narrow = ir.VectorType(context.get_data_type(array.dtype), vector.lanes)
-        builder.store(values[2] if array.dtype.bitwidth == 32 else builder.trunc(values[2], narrow), pointer, 1)
+        builder.store(
+            values[2] if array.dtype.bitwidth == 32 else builder.trunc(values[2], narrow), pointer, 1
+        )
         return context.get_dummy_value()
 
     return (types.none(array, index, vector), emit) if _register_type(array, vector.lanes) == vector else None

@@ -1,0 +1,1 @@
+"""The annealed Gibbs sampler. It sees filters, histograms and fixed pixels, and never an exemplar."""

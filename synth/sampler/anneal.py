@@ -1,0 +1,130 @@
+"""Anneal a canvas from noise, coarse to fine."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from synth.errors import InputError
+from synth.sampler.canvas import Canvas
+from synth.sampler.level import Level
+from synth.sampler.schedule import Schedule
+from synth.spectral.pyramid import resize, scaled
+
+_LEAST_PIXELS = 16
+"""A coarse level with fewer free pixels than this is skipped: so few cannot hold a histogram."""
+
+
+class Sweeper(Protocol):
+    """One level's image, and a way to sweep it."""
+
+    planes: np.ndarray
+    memory: dict[str, np.ndarray]
+    """All that later sweeps depend on; writing saved values into these arrays resumes a run."""
+
+    def sweep(self, number: int, count: int, temperature: float, rng: np.random.Generator) -> float: ...
+
+    def energy(self) -> float: ...
+
+
+MakeSweeper = Callable[[Level, Canvas, np.ndarray, Schedule], Sweeper]
+
+
+@dataclass
+class State:
+    """Where a run stands: after ``sweep`` sweeps of its ``stage``-th level."""
+
+    rng: np.random.Generator
+    stage: int = 0
+    sweep: int = 0
+    memory: dict[str, np.ndarray] = field(default_factory=dict)
+    energies: list[tuple[int, float]] = field(default_factory=list)
+    """The stage and the energy of every sweep so far."""
+
+
+Watcher = Callable[[State | None, np.ndarray, float], None]
+"""Called before each level and after each sweep with the state, the planes and the share of the work done.
+The state is ``None`` during restarts, which may come to nothing and cannot be resumed."""
+
+
+class Annealing:
+    """The levels that a canvas goes through."""
+
+    def __init__(
+        self,
+        levels: tuple[Level, ...],
+        canvas: Canvas,
+        schedule: Schedule,
+        make_sweeper: MakeSweeper,
+        watch: Watcher,
+    ) -> None:
+        self.canvas, self.schedule, self.make_sweeper, self.watch = canvas, schedule, make_sweeper, watch
+        free = np.prod(canvas.shape) if canvas.free is None else canvas.free.sum()
+        self.levels = [level for level in levels[:-1] if free * np.prod(level.scale) >= _LEAST_PIXELS]
+        self.levels += levels[-1:]
+        self.trials = min(schedule.trial_levels, len(self.levels) - 1) if schedule.restarts > 1 else 0
+        # A sweep costs its multiply-adds, and about as much as 500 pixels whatever its size.
+        self.costs = [
+            (np.prod(scaled(canvas.shape, lv.scale)) + 500) * lv.weights[0].size for lv in self.levels
+        ]
+        work = [
+            cost * schedule.sweeps_at(lv.octave) for cost, lv in zip(self.costs, self.levels, strict=True)
+        ]
+        self.total = sum(work) + (schedule.restarts - 1) * sum(work[: self.trials])
+        self.sweeps = sum(schedule.sweeps_at(level.octave) for level in self.levels)
+        self.done = 0.0
+        self.before = np.cumsum([0, *work]) + self.total - sum(work)
+
+    def run(self, state: State) -> np.ndarray:
+        """Run on from ``state`` to the end, and return the planes."""
+        planes = None
+        if self.trials and not state.memory:
+            trials = (self._trial(State(rng)) for rng in state.rng.spawn(self.schedule.restarts))
+            _, planes, state.energies = min(trials, key=lambda trial: trial[0])
+            state.stage = self.trials
+        elif state.memory:
+            self.done = self.before[state.stage] + state.sweep * self.costs[state.stage]
+        while True:
+            planes = self._anneal_level(state, planes, trial=False).planes.copy()
+            if state.stage == len(self.levels):
+                return planes
+
+    def _trial(self, state: State) -> tuple[float, np.ndarray, list[tuple[int, float]]]:
+        sweeper = self._anneal_level(state, None, trial=True)
+        while state.stage < self.trials:
+            sweeper = self._anneal_level(state, sweeper.planes, trial=True)
+        return sweeper.energy(), sweeper.planes, state.energies
+
+    def _start(
+        self, level: Level, canvas: Canvas, coarser: np.ndarray | None, rng: np.random.Generator
+    ) -> np.ndarray:
+        # Waves of random phase would fight the pattern that fixed pixels set.
+        planes = level.noise.draw(canvas.shape, rng, waves=canvas.free is None)
+        if coarser is not None:
+            planes = planes * np.float32(self.schedule.detail)
+            planes += resize(coarser, canvas.shape, canvas.wraps)
+        return canvas.impose(planes)
+
+    def _anneal_level(self, state: State, coarser: np.ndarray | None, trial: bool) -> Sweeper:
+        level = self.levels[state.stage]
+        canvas = self.canvas.at(scaled(self.canvas.shape, level.scale))
+        # A resumed level overwrites its start, and must not draw from the run's own stream for it.
+        rng = np.random.default_rng(0) if state.memory else state.rng
+        sweeper = self.make_sweeper(level, canvas, self._start(level, canvas, coarser, rng), self.schedule)
+        for name, array in sweeper.memory.items() if state.memory else ():
+            if name not in state.memory or state.memory[name].shape != array.shape:
+                raise InputError(f"the checkpoint is damaged: {name!r} does not fit the run")
+            array[:] = state.memory[name]
+        state.memory = sweeper.memory
+        count = self.schedule.sweeps_at(level.octave) if canvas.free is None or canvas.free.any() else 0
+        while True:
+            self.watch(None if trial else state, sweeper.planes, self.done / self.total)
+            if state.sweep >= count:
+                break
+            temperature = self.schedule.temperature_at(state.stage, state.sweep / count)
+            state.energies.append((state.stage, sweeper.sweep(state.sweep, count, temperature, state.rng)))
+            state.sweep += 1
+            self.done += self.costs[state.stage]
+        state.stage, state.sweep, state.memory = state.stage + 1, 0, {}
+        return sweeper

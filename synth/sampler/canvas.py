@@ -1,0 +1,79 @@
+"""What is to be sampled: a size, the pixels that are fixed, and what lies past the edges."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from synth.spectral.histograms import whole_windows
+from synth.spectral.pyramid import resize, shrink_mask, spread
+
+Edges = Literal["wrap", "open", "frame"]
+"""Past an edge lies the opposite side, or more texture, or the mean colour, which tells an object its place."""
+
+
+def grow(mask: np.ndarray, radius: int, wrap: bool) -> np.ndarray:
+    """The pixels within ``radius`` of a mask, along both axes."""
+    outside = np.pad(~mask, radius, "wrap") if wrap else np.pad(~mask, radius, constant_values=True)
+    return ~whole_windows(outside, 2 * radius + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Canvas:
+    """Attributes
+    ----------
+    shape
+        Height and width.
+    free
+        The pixels to sample. ``None`` for all.
+    planes
+        The fixed pixels, continued smoothly over the free ones. ``None`` if there are none.
+    """
+
+    shape: tuple[int, int]
+    edges: Edges = "wrap"
+    free: np.ndarray | None = None
+    planes: np.ndarray | None = None
+
+    @classmethod
+    def around(cls, planes: np.ndarray, free: np.ndarray, edges: Edges) -> "Canvas":
+        """A canvas that keeps ``planes`` outside ``free``, and forgets them inside."""
+        return cls(free.shape, edges, free, spread(planes, ~free))
+
+    @property
+    def wraps(self) -> bool:
+        return self.edges == "wrap"
+
+    def at(self, shape: tuple[int, int]) -> "Canvas":
+        """The canvas at a coarser level."""
+        if self.free is None or self.planes is None:
+            return Canvas(shape, self.edges)
+        free = shrink_mask(self.free, shape, self.wraps)
+        return Canvas(shape, self.edges, free, resize(self.planes, shape, self.wraps))
+
+    def impose(self, planes: np.ndarray) -> np.ndarray:
+        """``planes`` with the fixed pixels put in."""
+        return (
+            planes if self.free is None or self.planes is None else np.where(self.free, planes, self.planes)
+        )
+
+    def on_torus(self, planes: np.ndarray, radius: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The planes, free pixels and counted windows of a torus that holds the canvas in its middle.
+
+        Edges that do not wrap are held apart by ``radius`` pixels each, so no counted window sees both.
+        An object's histograms are those of all its windows. A texture's need only hold where it can change.
+        """
+        free = np.ones(self.shape, bool) if self.free is None else self.free
+        everywhere = self.free is None or self.edges == "frame"
+        counted = np.ones(self.shape, bool) if everywhere else grow(free, radius, self.wraps)
+        if self.wraps:
+            return planes, free, counted
+        margins = ((0, 0), (radius, radius), (radius, radius))
+        if self.edges == "frame":
+            return np.pad(planes, margins), np.pad(free, radius), np.pad(counted, radius)
+        return np.pad(planes, margins, "symmetric"), np.pad(free, radius, "edge"), np.pad(counted, radius)
+
+    def crop(self, planes: np.ndarray) -> np.ndarray:
+        """The canvas's part of a torus."""
+        top, left = ((outer - inner) // 2 for outer, inner in zip(planes.shape[1:], self.shape, strict=True))
+        return planes[:, top : top + self.shape[0], left : left + self.shape[1]]

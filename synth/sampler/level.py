@@ -1,0 +1,44 @@
+"""What the sampler knows of one scale of an exemplar."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from synth.spectral.noise import Noise
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """Filters in equal groups, of which a sweep takes one, and the histograms of their responses.
+
+    Attributes
+    ----------
+    scale
+        The level's height and width as shares of the full size.
+    support
+        Boolean (channels, size, size), with an odd size: the taps that the filters use.
+    weights
+        Float32 (groups, filters, taps). The exemplar's responses have unit variance.
+    spans
+        Float32 (groups, filters, 2): the centre and the reach of each filter's bins.
+    shares
+        Float64 (groups, filters, bins): the exemplar's histograms.
+    noise
+        The detail that this level adds to the coarser one.
+    """
+
+    scale: tuple[float, float]
+    support: np.ndarray
+    weights: np.ndarray
+    spans: np.ndarray
+    shares: np.ndarray
+    noise: Noise
+
+    @property
+    def radius(self) -> int:
+        return self.support.shape[-1] // 2
+
+    @property
+    def octave(self) -> float:
+        """Halvings from the full size."""
+        return float(-np.log2(self.scale).mean())

@@ -1,0 +1,154 @@
+"""The saved form of a model. docs/formats.md lists its arrays."""
+
+import numpy as np
+
+from synth.archive import Archive, load_archive, save_archive
+from synth.errors import InputError
+from synth.files import PathLike
+from synth.images import check_size
+from synth.sampler.channels import Channels
+from synth.sampler.exact_finish import BINS as FINISHING_BINS
+from synth.sampler.exact_target import Grid, Target
+from synth.sampler.level import Level
+from synth.sampler.model import Model
+from synth.spectral.fine_bins import BINS
+from synth.spectral.noise import LAGS, Noise
+from synth.spectral.responses import FILTER_STEP
+
+_KIND, _VERSION = "synthesis model", 1
+_DTYPES = [
+    "bool",
+    "float16",
+    "float32",
+    "float64",
+    *(f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64)),
+]
+_LARGEST = 1e9
+"""No sound weight, response or pixel in a model comes near this, and products of such stay finite."""
+
+
+def model_arrays(model: Model) -> dict[str, np.ndarray]:
+    """The model's arrays, by their names in the file."""
+    channels, finishing = model.channels, model.finishing
+    arrays = {
+        name: getattr(channels, name) for name in ("source", "offset", "scale", "mean", "axes", "inverse")
+    }
+    arrays["grid"] = np.array(model.grid)
+    if finishing.stacks:
+        arrays["finishing_filters"] = finishing.stacks[0]
+        arrays["finishing_ranges"] = np.array([finishing.low, finishing.high])
+        arrays["finishing_shares"] = finishing.frequencies
+    if model.fixed is not None:
+        arrays["fixed"] = model.fixed
+    if model.icc_profile is not None:
+        arrays["icc_profile"] = np.frombuffer(model.icc_profile, np.uint8)
+    for index, level in enumerate(model.levels):
+        parts = {
+            name: np.asarray(getattr(level, name))
+            for name in ("scale", "support", "weights", "spans", "shares")
+        }
+        arrays |= {f"level_{index}_{name}": array for name, array in (parts | level.noise._asdict()).items()}
+    return arrays
+
+
+def save_model(model: Model, path: PathLike) -> None:
+    metadata = {
+        "height": model.shape[0],
+        "width": model.shape[1],
+        "dtype": model.channels.dtype.name,
+        "ndim": model.channels.ndim,
+        "levels": len(model.levels),
+        "has_alpha": model.has_alpha,
+    }
+    save_archive(path, _KIND, _VERSION, metadata, model_arrays(model))
+
+
+def load_model(path: PathLike) -> Model:
+    """Load a model, checking all that the kernels take on trust."""
+    archive = load_archive(path, _KIND, _VERSION)
+    shape = archive.value("height", int, low=1), archive.value("width", int, low=1)
+    channels = _read_channels(archive)
+    try:
+        check_size(*shape, len(channels.source))
+    except InputError as error:
+        raise archive.damaged(str(error)) from error
+    planes, units = channels.axes.shape
+    grid = Grid(*_bounded(archive, "grid", np.float64, (3, units)))
+    steps = (grid.high - grid.low) / np.maximum(grid.step, 1e-30)
+    _require(archive, "grid", (grid.step > 0).all() and (steps >= 0).all() and (steps < 2**16).all())
+    count = archive.value("levels", int, low=0, high=64 * bool(planes))
+    levels = tuple(_read_level(archive, f"level_{index}_", planes) for index in range(count))
+    has_alpha = archive.value("has_alpha", bool, choices=(False, len(channels.source) > 1))
+    fixed = archive.array("fixed", bool, shape) if "fixed" in archive else None
+    profile = archive.array("icc_profile", np.uint8, (None,)).tobytes() if "icc_profile" in archive else None
+    return Model(shape, channels, levels, _read_finishing(archive, units), grid, fixed, has_alpha, profile)
+
+
+def _require(archive: Archive, name: str, sound: object) -> None:
+    if not sound:
+        raise archive.damaged(f"{name!r} holds impossible values")
+
+
+def _bounded(archive: Archive, name: str, dtype: type, shape: tuple[int | None, ...]) -> np.ndarray:
+    array = archive.array(name, dtype, shape)
+    _require(archive, name, np.abs(array).max(initial=0) < _LARGEST)
+    return array
+
+
+def _shares(archive: Archive, name: str, shape: tuple[int, ...]) -> np.ndarray:
+    shares = _bounded(archive, name, np.float64, shape)
+    _require(archive, name, (shares >= 0).all() and np.allclose(shares.sum(-1), 1))
+    return shares
+
+
+def _read_channels(archive: Archive) -> Channels:
+    source, mean = archive.array("source", np.int64, (None,)), _bounded(archive, "mean", np.float32, (None,))
+    _require(
+        archive, "source", 0 < len(mean) <= len(source) and source.min() >= 0 and source.max() < len(mean)
+    )
+    axes = _bounded(archive, "axes", np.float32, (None, len(mean)))
+    _require(archive, "axes", len(axes) <= len(mean))
+    return Channels(
+        np.dtype(archive.value("dtype", str, choices=_DTYPES)),
+        archive.value("ndim", int, choices=(2, 3) if len(source) == 1 else (3,)),
+        source,
+        archive.array("offset", np.float64, source.shape),
+        archive.array("scale", np.float64, source.shape),
+        mean,
+        axes,
+        _bounded(archive, "inverse", np.float32, axes.shape[::-1]),
+    )
+
+
+def _read_finishing(archive: Archive, units: int) -> Target:
+    if "finishing_filters" not in archive:
+        return Target((), np.empty(0, np.float32), np.empty(0, np.float32), np.empty((0, FINISHING_BINS)))
+    filters = _bounded(archive, "finishing_filters", np.float32, (None, units, 5, 5))
+    low, high = _bounded(archive, "finishing_ranges", np.float32, (2, len(filters)))
+    _require(
+        archive, "finishing_ranges", len(filters) and filters.any((1, 2, 3)).all() and (low < high).all()
+    )
+    return Target((filters,), low, high, _shares(archive, "finishing_shares", (len(filters), FINISHING_BINS)))
+
+
+def _read_level(archive: Archive, prefix: str, planes: int) -> Level:
+    scale = archive.array(prefix + "scale", np.float64, (2,))
+    _require(archive, prefix + "scale", (scale > 0).all() and (scale <= 1).all())
+    support = archive.array(prefix + "support", bool, (planes, None, None))
+    _, size, width = support.shape
+    _require(archive, prefix + "support", size == width < 64 and size % 2 and support.any((1, 2)).all())
+    weights = _bounded(archive, prefix + "weights", np.float32, (None, None, np.count_nonzero(support)))
+    groups, filters, _ = weights.shape
+    _require(archive, prefix + "weights", weights.size and filters % FILTER_STEP == 0)
+    power = np.bincount(np.nonzero(support)[0], np.square(weights).sum((0, 1)))
+    _require(archive, prefix + "weights", (power > 1 / _LARGEST).all())
+    spans = _bounded(archive, prefix + "spans", np.float32, (groups, filters, 2))
+    _require(archive, prefix + "spans", (spans[..., 1] > 1 / _LARGEST).all())
+    frequencies = _bounded(archive, prefix + "frequencies", np.float64, (None, 2))
+    noise = Noise(
+        _bounded(archive, prefix + "root", np.float32, (planes, planes, 2 * LAGS + 1, 2 * LAGS + 1)),
+        frequencies,
+        _bounded(archive, prefix + "amplitudes", np.complex64, (len(frequencies), planes)),
+    )
+    shares = _shares(archive, prefix + "shares", (groups, filters, BINS))
+    return Level((float(scale[0]), float(scale[1])), support, weights, spans, shares, noise)

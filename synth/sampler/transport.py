@@ -1,0 +1,293 @@
+"""Transport sweeps: Gibbs sampling under the squared Wasserstein distance between histograms.
+
+Each response is given a target, the exemplar's response at the same quantile. With the targets held, the
+energy is quadratic in the pixels. So a sweep needs only its gradient, one number a pixel, and the stencil
+by which a pixel's change moves the gradient of the pixels that share a window with it. Responses are
+never kept for more than a bounded sample of the windows.
+"""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from synth.parallel import thread_map
+from synth.sampler.level import Level
+from synth.sampler.transport_kernels import (
+    add_gradient,
+    advance,
+    draw_rows,
+    tabulate_residuals,
+    wrap_margins,
+)
+from synth.spectral.fine_bins import BINS, bin_edges, count_blocks, occupied_blocks, workspace
+from synth.spectral.responses import BLOCK, FILTER_STEP, lay_out
+from synth.spectral.simd import aligned_zeros
+
+SAMPLED_BLOCKS = 4096
+"""The histograms of a larger image come from this many blocks of windows, spread evenly over it."""
+_BAND_PIXELS = 2**15
+
+
+class _Band(NamedTuple):
+    """Rows that one thread works on, with their blocks of windows and room to work in."""
+
+    rows: np.ndarray
+    blocks: slice
+    block: np.ndarray
+    tally: np.ndarray
+    sums: np.ndarray
+    field: np.ndarray
+
+
+def coupling(level: Level) -> np.ndarray:
+    """The energy's second derivatives, (channels, channels, dy, dx), averaged over the filter groups."""
+    channels, size, _ = level.support.shape
+    side = 2 * size - 1
+    channel, y, x = np.nonzero(level.support)
+    weights = level.weights.reshape(-1, len(channel))
+    here = channel * channels * side * side + (size - 1 - y) * side + size - 1 - x
+    there = channel * side * side + y * side + x
+    stencil = np.zeros(channels * channels * side * side)
+    for first in range(0, len(channel), 256):
+        taps = slice(first, first + 256)
+        products = weights[:, taps].T @ weights
+        stencil += np.bincount((here[taps, None] + there).ravel(), products.ravel(), len(stencil))
+    return (stencil / len(level.weights)).astype(np.float32).reshape(channels, channels, side, side)
+
+
+def _line(stencil: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Each channel's coupling along its own row, by distance; a small torus folds the stencil onto itself."""
+    reach = stencil.shape[-1] // 2
+    lags = np.arange(-reach, reach + 1)
+    rows = np.einsum("ccyx->cyx", stencil)[:, lags % height == 0].sum(1)
+    if width > 2 * reach:
+        return np.ascontiguousarray(rows[:, reach:])
+    return np.array([np.bincount(lags % width, row, width) for row in rows], np.float32)
+
+
+def _margins(channels: int, height: int, width: int, pad: int) -> tuple[np.ndarray, np.ndarray]:
+    """The flat indices of the padding, and of the pixels that it repeats."""
+    outside = np.pad(np.zeros((height, width), bool), pad, constant_values=True)
+    y, x = np.nonzero(outside)
+    planes, pitch = np.arange(channels)[:, None] * outside.size, outside.shape[1]
+    originals = ((y - pad) % height + pad) * pitch + (x - pad) % width + pad
+    return (planes + y * pitch + x).ravel(), (planes + originals).ravel()
+
+
+def _zeros_with_slack(shape: tuple[int, ...]) -> np.ndarray:
+    """Zeros with a spare last plane, for vectors that run past the end of a row."""
+    spare = -(-2 * BLOCK // int(np.prod(shape[1:])))
+    return np.zeros((shape[0] + spare, *shape[1:]), np.float32)
+
+
+class Transport:
+    """One level's image on a torus, and the sweeps that move it.
+
+    Parameters
+    ----------
+    level
+        The filters and the histograms to match.
+    planes
+        The starting image, (channels, height, width). It is copied.
+    free
+        The pixels that may change.
+    counted
+        The pixels whose windows enter the histograms.
+    """
+
+    def __init__(self, level: Level, planes: np.ndarray, free: np.ndarray, counted: np.ndarray) -> None:
+        self.level, self.free = level, np.ascontiguousarray(free)
+        channels, height, width = planes.shape
+        _, filters, taps = level.weights.shape
+        pad = level.radius
+        shape = (channels, height + 2 * pad, width + 2 * pad)
+        windows = lay_out(np.pad(planes, ((0, 0), (pad, pad), (pad, pad)), "wrap"), 2 * pad + 1)
+        self.flat, self.offsets = windows.flat, windows.offsets[level.support.ravel()]
+        self.padded = self.flat[: np.prod(shape)].reshape(shape)
+        self.planes = self.padded[:, pad : pad + height, pad : pad + width]
+        self.counted = windows.counted(counted)
+        self.starts = occupied_blocks(self.counted)
+        self.margins = _margins(channels, height, width, pad)
+
+        self.velocity = np.zeros(planes.shape, np.float32)
+        self.gradient = _zeros_with_slack(shape)
+        self.steps = np.zeros((channels, height, width + 4 * pad + BLOCK), np.float32)
+        self.drawn = np.zeros((channels, height), bool)
+        self.stencil = coupling(level)
+        lags = np.abs(np.arange(-2 * pad, 2 * pad + 1))
+        self.extents = np.where(self.stencil != 0, lags, -1).max(-1)
+        self.line = _line(self.stencil, height, width)
+
+        self.transposed = np.pad(
+            level.weights.swapaxes(1, 2), ((0, 0), (0, -taps % FILTER_STEP), (0, 0))
+        ).copy()
+        self.edges = bin_edges(level.spans)
+        self.table = aligned_zeros((filters, 2, BINS))
+        self.block_rows = np.arange(filters) * BLOCK
+        self.bands = self._cut_bands(windows.pitch)
+        # Alternate bands share no window, so each half can be worked on at once.
+        self.halves = [range(first, len(self.bands), 2) for first in range(min(2, len(self.bands)))]
+        self.stride = max(1, -(-len(self.starts) // SAMPLED_BLOCKS))
+        sampled = -(-len(self.starts) // self.stride)
+        self.codes = aligned_zeros((sampled + len(self.bands), filters, BLOCK), np.uint16)
+        self.slots = np.arange(len(self.starts))
+
+    def _cut_bands(self, pitch: int) -> list[_Band]:
+        height, width = self.free.shape
+        filters, taps = len(self.table), self.transposed.shape[1]
+        count = min(
+            height * width // _BAND_PIXELS, height // (2 * self.level.radius + 2 + 2 * BLOCK // pitch)
+        )
+        count = (
+            4
+            if height * width >= _BAND_PIXELS // 2 and count < 4 <= height // 32 - self.level.radius // 2
+            else count
+        )
+        count = max(1, count - count % 4)
+        cuts = np.arange(count + 1) * height // count
+        blocks = np.searchsorted(self.starts, cuts * pitch)
+        return [
+            _Band(
+                np.arange(*rows),
+                slice(*ends),
+                *workspace(filters),
+                aligned_zeros((taps, BLOCK)),
+                aligned_zeros(2 * (width + 2 * BLOCK - width % BLOCK)),
+            )
+            for rows, ends in zip(pairwise(cuts), pairwise(blocks), strict=True)
+        ]
+
+    @property
+    def memory(self) -> dict[str, np.ndarray]:
+        """All that later sweeps depend on; writing saved values into these arrays resumes a run."""
+        return {"planes": self.planes, "velocity": self.velocity}
+
+    def count(self, group: int, phase: int = 0) -> np.ndarray:
+        """Count one group's responses in every `stride`-th block, keeping their codes for the gradient."""
+        wrap_margins(self.flat, *self.margins, False)
+        starts = self.starts
+        if self.stride > 1:
+            starts = starts[phase :: self.stride].copy()
+            self.slots[:] = -1
+            self.slots[phase :: self.stride] = np.arange(len(starts))
+        cuts = [len(starts) * part // min(8, len(self.bands)) for part in range(min(8, len(self.bands)) + 1)]
+        counts = np.zeros((len(cuts) - 1, *self.level.shares.shape[1:]), np.int64)
+
+        def count_part(part: int) -> None:
+            band, rows = self.bands[part], slice(cuts[part], cuts[part + 1])
+            count_blocks(
+                self.flat,
+                self.offsets,
+                self.counted,
+                starts[rows],
+                self.level.weights[group],
+                self.level.spans[group],
+                band.block,
+                band.tally,
+                self.codes[rows],
+                counts[part],
+            )
+
+        thread_map(count_part, range(len(counts)))
+        return counts.sum(0)
+
+    def energy(self, group: int, phase: int = 0) -> float:
+        """Refresh one group's targets, and return its mean squared Wasserstein distance."""
+        return tabulate_residuals(
+            self.count(group, phase), self.level.shares[group], self.edges[group], self.table
+        )
+
+    def differentiate(self, group: int) -> None:
+        """Fill `gradient` from the targets that `energy` last set."""
+
+        def add(index: int) -> None:
+            band = self.bands[index]
+            add_gradient(
+                self.flat,
+                self.offsets,
+                self.counted,
+                self.starts[band.blocks],
+                self.slots[band.blocks],
+                self.level.weights[group],
+                self.transposed[group],
+                self.level.spans[group],
+                self.table,
+                self.codes,
+                len(self.codes) - 1 - index,
+                band.block,
+                self.block_rows,
+                band.sums,
+                self.gradient,
+            )
+
+        for half in self.halves:
+            thread_map(add, half)
+        wrap_margins(self.gradient.reshape(-1), *self.margins, True)
+
+    def draw(self, deviation: float, scan: int, rng: np.random.Generator) -> None:
+        """Redraw each free pixel's step, at the temperature that gives the first channel this ``deviation``.
+
+        The two low bits of ``scan`` choose the directions, and the rest the column to start from.
+        """
+        width = self.free.shape[1]
+        noise = rng.standard_normal(self.velocity.shape, np.float32) if deviation else self.velocity
+        deviation *= float(self.line[0, 0]) ** 0.5
+        columns = ((-1 if scan & 2 else 1) * np.arange(width) + (scan >> 2)) % width
+
+        def draw_band(index: int) -> None:
+            band = self.bands[index]
+            rows = band.rows[::-1].copy() if scan & 1 else band.rows
+            draw_rows(
+                self.gradient,
+                self.free,
+                self.stencil,
+                self.extents,
+                self.line,
+                noise,
+                deviation,
+                rows,
+                columns,
+                self.drawn,
+                band.field,
+                self.steps,
+            )
+
+        for half in self.halves[:: -1 if scan & 1 else 1]:
+            thread_map(draw_band, half)
+
+    def sweep(
+        self, number: int, deviation: float, gain: float, momentum: float, rng: np.random.Generator
+    ) -> float:
+        """Sweep with the next group of filters, and return that group's energy before the sweep.
+
+        With a ``gain`` of 1 and no ``momentum`` this is a Gibbs sweep; other values speed the descent.
+        """
+        group, chance = number % len(self.level.weights), int(rng.integers(1 << 30))
+        energy = self.energy(group, chance % self.stride)
+        self.differentiate(group)
+        # Scanning one way every time would drag the picture along and leave ripples.
+        scan = chance << 2 | (0, 3, 1, 2)[number % 4]
+        self.draw(deviation / gain, scan, rng)
+        for extra in range(PASSES - 1):
+            self.draw(deviation / gain, scan ^ (3, 1, 2)[extra], rng)
+
+        def move(band: _Band) -> None:
+            top = int(band.rows[0])
+            advance(
+                self.padded,
+                self.velocity,
+                self.steps,
+                self.gradient,
+                top,
+                top + len(band.rows),
+                gain,
+                momentum,
+            )
+
+        thread_map(move, self.bands)
+        self.drawn[:] = False
+        return energy
+
+
+PASSES = 1

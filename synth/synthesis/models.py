@@ -1,0 +1,51 @@
+"""Make a model to keep."""
+
+from collections.abc import Sequence
+
+from numpy.typing import ArrayLike
+
+from synth import parallel
+from synth.errors import InputError
+from synth.files import PathLike
+from synth.filters import Bank
+from synth.sampler.model import Model
+from synth.synthesis.exemplar import as_image
+from synth.synthesis.objects import fixed_pixels, object_model
+from synth.synthesis.settings import Settings
+from synth.synthesis.textures import Picture, texture_model
+
+
+def analyze(
+    image: Picture | Sequence[Picture],
+    *,
+    border: int | None = None,
+    fixed: ArrayLike | None = None,
+    mask: ArrayLike | None = None,
+    quality: str = "normal",
+    filters: str | Bank | PathLike | None = None,
+    levels: int | None = None,
+    threads: int | None = None,
+) -> Model:
+    """Measure an image's spectral representation, which can then stand in for it.
+
+    A model and a seed give the same bytes as the image and that seed, at the same quality.
+
+    Parameters
+    ----------
+    image : ndarray or Image, or for a texture a list of them
+        The exemplar.
+    border, fixed : optional
+        Either makes this an object's model, for `synth.object`. Without them it is a texture's.
+    mask : array_like, optional
+        Learn a texture only from the pixels that are white here.
+    quality, filters, levels, threads
+        As in `synth.Options`.
+    """
+    settings = Settings.of({"quality": quality, "filters": filters, "levels": levels})
+    with parallel.threads(threads):
+        if border is None and fixed is None:
+            return texture_model(image, settings, mask)
+        if mask is not None or isinstance(image, Sequence):
+            raise InputError("an object is one whole image; leave out the mask and any other images")
+        checked = as_image(image)
+        return object_model(checked, fixed_pixels(checked.pixels.shape, border, fixed), settings)

@@ -1,0 +1,101 @@
+"""New tileable textures, and the models that they are drawn from."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from synth import parallel
+from synth.errors import InputError
+from synth.images import Image, check_size
+from synth.sampler.model import Model
+from synth.synthesis.analysis import build_model
+from synth.synthesis.exemplar import as_exemplar
+from synth.synthesis.recipes import TEXTURE
+from synth.synthesis.run import sample_torus
+from synth.synthesis.settings import Options, Settings
+
+Picture = np.ndarray | Image
+Size = int | Sequence[int]
+
+
+def as_size(size: Size | None, default: tuple[int, ...], channels: int = 1) -> tuple[int, int]:
+    """A height and width within the limits, from one number or two."""
+    sides = default[:2] if size is None else (size, size) if np.ndim(size) == 0 else size
+    if np.shape(sides) != (2,) or not all(isinstance(side, Integral) for side in np.array(sides, object)):
+        raise InputError(f"size must be a whole number or (height, width), not {size!r}")
+    height, width = map(int, np.array(sides, object))
+    check_size(height, width, channels)
+    return height, width
+
+
+def refuse_relearning(settings: Settings) -> None:
+    if settings.filters is not None or settings.levels is not None:
+        raise InputError("a model has its own filters and levels; give those options to analyze")
+
+
+def texture_model(
+    exemplar: Picture | Sequence[Picture] | Model, settings: Settings, mask: ArrayLike | None = None
+) -> Model:
+    """The model of one exemplar or several, or a texture's model as it is."""
+    if isinstance(exemplar, Model):
+        refuse_relearning(settings)
+        if exemplar.fixed is not None:
+            raise InputError("this is an object's model; analyze the image without a border or fixed pixels")
+        if mask is not None:
+            raise InputError("a model has no pixels to mask; give the mask to analyze")
+        return exemplar
+    images = _listed(exemplar)
+    exemplars = [as_exemplar(image, mask) for image in images]
+    model = build_model(exemplars, settings.recipe(TEXTURE), settings.filters or "kmeans", settings.levels)
+    return replace(model, shape=Image.of(images[0]).pixels.shape[:2])
+
+
+def _listed(exemplar: Any) -> list[Picture]:
+    """Tell a list of images from one image, which may itself be a list of rows."""
+    if not isinstance(exemplar, list | tuple):
+        return [exemplar]
+    if not exemplar:
+        raise InputError("give at least one exemplar")
+    return list(exemplar) if isinstance(exemplar[0], Picture) else [np.asarray(exemplar)]
+
+
+def texture(
+    exemplar: Picture | Sequence[Picture] | Model,
+    size: Size | None = None,
+    *,
+    mask: ArrayLike | None = None,
+    **options: Unpack[Options],
+) -> np.ndarray:
+    """Make a new tileable texture with the statistics of an exemplar.
+
+    Parameters
+    ----------
+    exemplar : ndarray, Image, a list of them, or Model
+        At least 16x16, shaped (height, width) or (height, width, channels). Transparent pixels are left out.
+    size : int or (height, width), optional
+        By default the exemplar's.
+    mask : array_like, optional
+        Learn only from the exemplar's pixels that are white here.
+    **options
+        ``quality``, ``rng``, ``threads`` and the others of `synth.Options`.
+
+    Returns
+    -------
+    ndarray
+        With the exemplar's dtype and channels.
+
+    Examples
+    --------
+    >>> synth.texture(synth.example("gravel"), size=(200, 300), rng=0).shape
+    (200, 300)
+    """
+    settings = Settings.of(options)
+    as_size(size, (1, 1))
+    with parallel.threads(settings.threads):
+        model = texture_model(exemplar, settings, mask)
+        shape = as_size(size, model.shape, len(model.channels.source))
+        return sample_torus(model, shape, settings.recipe(TEXTURE), settings)
