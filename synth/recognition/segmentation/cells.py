@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from synth.filters import kmeans_filters
-from synth.images import to_grey, to_planes
+from synth.images import to_grey
 from synth.jit import kernel
 from synth.parallel import thread_map
 from synth.spectral.responses import BLOCK, as_weights, filter_block
@@ -23,7 +23,8 @@ MARGIN = TAPS - 1
 _PIECE = 8  # Larger cells are counted in pieces of this side, which stay in cache.
 _CHUNK = 512  # Cells in one call of the kernel.
 _FILTER_WINDOWS = 3000
-GAIN, FLOOR, WHITENING = 0.7, 0.1, 0.5
+_GAIN = 0.7  # Spreads values of unit variance over the bins.
+_FAINT = 0.1  # Contrast below this share of the typical one is not amplified.
 
 
 @kernel
@@ -66,15 +67,16 @@ def _count_cells(
                         response = load(block, f * BLOCK + lane)
                         energy = fma(response, response, energy)
                     energy = sqrt(energy * (1 / FILTERS))
-                    gain = GAIN / (energy + FLOOR)
+                    gain = _GAIN / (energy + _FAINT)
                     for f in range(FILTERS + 1 + channels):
                         if f < FILTERS:
                             z = load(block, f * BLOCK + lane) * gain
                         elif f == FILTERS:
+                            # The squashing below turns this into (energy - 0.7) / (energy + 0.7).
                             z = (energy - 0.7) / sqrt(fma(energy, 2.8, 1e-6))
                         else:
                             plane = (f - FILTERS - 1) * span * span * BLOCK
-                            z = load(patches, plane + start + centre + lane) * 0.7
+                            z = load(patches, plane + start + centre + lane) * _GAIN
                         position = 2.0 * z / sqrt(fma(z, z, 1.0))
                         for b in range(BINS):
                             at = (f * BINS + b) * BLOCK + lane
@@ -95,16 +97,15 @@ def level_count(cell: int) -> int:
     return min(max(cell.bit_length() - 1, 1), 5)
 
 
-def opponent_planes(pixels: np.ndarray) -> np.ndarray:
+def opponent_planes(planes: np.ndarray) -> np.ndarray:
     """Brightness, followed by the channels' differences from it unless the image is grey."""
-    planes = to_planes(pixels)
     grey = to_grey(planes)
     if (planes == grey).all():
         return grey
-    planes -= grey
-    planes[1] = planes[0]
-    planes[0] = grey[0]
-    return planes
+    opponents = planes - grey
+    opponents[1] = opponents[0]  # One of the differences follows from the others.
+    opponents[0] = grey[0]
+    return opponents
 
 
 def value_scales(samples: np.ndarray) -> np.ndarray:
@@ -166,7 +167,7 @@ def learn_cell_filters(
             continue
         # At equal contrast, faint textures get as many filters as strong ones.
         equalized = windows / (windows.std((2, 3), keepdims=True) + 0.1 * windows.std())
-        stack = kmeans_filters(equalized, FILTERS, whitening=WHITENING, zero_mean=True, rng=rng)
+        stack = kmeans_filters(equalized, FILTERS, whitening=0.5, zero_mean=True, rng=rng)
         spread = np.tensordot(windows, stack, ((1, 2, 3), (1, 2, 3))).std(0)
         filters[index, : len(stack)] = stack / np.maximum(spread, 1e-6)[:, None, None, None]
     return filters

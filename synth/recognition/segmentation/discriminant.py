@@ -24,7 +24,9 @@ def with_ridge(covariance: np.ndarray, share: float) -> np.ndarray:
     return covariance + ridge * np.eye(len(covariance), dtype=covariance.dtype)
 
 
-def fit_discriminant(features: np.ndarray, labels: np.ndarray, count: int, ridge: float) -> Discriminant:
+def fit_discriminant(
+    features: np.ndarray, labels: np.ndarray, count: int, ridge: float = 0.05
+) -> Discriminant:
     """Fit labels below `count`, all equally likely. One without examples scores `ABSENT`."""
     members = (labels[:, None] == np.arange(count)).astype(np.float32)
     sizes = members.sum(0)

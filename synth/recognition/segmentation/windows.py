@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from synth.archive import Archive
 from synth.errors import InputError
 from synth.filters.windows import Seed
-from synth.images import check_image
+from synth.images import check_image, to_planes
 from synth.parallel import threads
 from synth.recognition.segmentation.cells import (
     FILTERS,
@@ -28,10 +28,9 @@ CELL = 8
 LEVELS = level_count(CELL)
 
 _CROP = 32  # Its four central cells are beyond the reach of nearly all that lies outside it.
-CROPS = 2500
+_CROPS = 2000
 _FEWEST_CROPS = 24
-RIDGE = 0.05
-GAIN, OFFSET = 0.15, 0.15
+_LIGHTING = 0.3  # The spread of a crop's random gain, and of its offset in standard deviations.
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +56,10 @@ class WindowClassifier:
         """Return plain arrays to save, whose names start with ``window_``."""
         arrays = {"window_scales": self.scales, "window_filters": self.filters}
         for name, discriminant in (("grey", self.grey), ("colour", self.colour)):
-            arrays |= {f"window_{name}_weights": discriminant.weights, f"window_{name}_bias": discriminant.bias}
+            arrays |= {
+                f"window_{name}_weights": discriminant.weights,
+                f"window_{name}_bias": discriminant.bias,
+            }
         return arrays
 
     @classmethod
@@ -79,7 +81,11 @@ class WindowClassifier:
 
 
 def fit_window_classifier(
-    examples: Iterable[tuple[np.ndarray, int, np.ndarray | None]], class_count: int, rng: Seed = 0
+    examples: Iterable[tuple[np.ndarray, int, np.ndarray | None]],
+    class_count: int,
+    rng: Seed = 0,
+    *,
+    rotation_invariant: bool = False,
 ) -> WindowClassifier:
     """Learn to tell classes apart in local windows, from a bounded sample of crops.
 
@@ -91,24 +97,33 @@ def fit_window_classifier(
         The number of classes.
     rng : int or numpy.random.Generator, optional
         The source of randomness.
+    rotation_invariant : bool
+        Turn each crop by a random angle.
     """
     rng = np.random.default_rng(rng)
     crops, labels = _sample_crops(examples, class_count, rng)
+    if rotation_invariant:
+        _rotate(crops, rng)
     with threads():
         scales = value_scales(crops[:, :, ::4, ::4].reshape(len(crops), -1))
         _vary_lighting(crops, scales, rng)
         # Stacked, the crops are one tall image.
         strip = crops.reshape(len(crops), -1, _CROP)
         corners = np.arange(CELL, _CROP - CELL, CELL)
-        crop, down, xs = (a.ravel() for a in np.meshgrid(np.arange(len(labels)), corners, corners))
+        crop, down, xs = (
+            a.ravel() for a in np.meshgrid(np.arange(len(labels)), corners, corners, indexing="ij")
+        )
         ys = crop * _CROP + down
         levels = build_levels(strip, scales, LEVELS, CELL)
         filters = learn_cell_filters(levels, ys, xs, rng)
         histograms = Cells(levels, filters).histograms(ys, xs, CELL)
-        grey = colour = fit_discriminant(histograms, labels[crop], class_count, RIDGE)
+        # What varies within a crop averages out in a window, so it is halved before it counts as noise.
+        by_crop = histograms.reshape(len(labels), len(corners) ** 2, -1)
+        by_crop[:] = (by_crop + by_crop.mean(1, keepdims=True)) / 2
+        grey = colour = fit_discriminant(histograms, labels[crop], class_count)
         if len(crops) > 1:
             without_colour = histograms.reshape(len(ys), LEVELS, -1)[..., : level_width(1)]
-            grey = fit_discriminant(without_colour.reshape(len(ys), -1), labels[crop], class_count, RIDGE)
+            grey = fit_discriminant(without_colour.reshape(len(ys), -1), labels[crop], class_count)
     return WindowClassifier(scales, filters, grey, colour)
 
 
@@ -116,11 +131,11 @@ def _sample_crops(
     examples: Iterable[tuple[np.ndarray, int, np.ndarray | None]], class_count: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return (channels, crops, side, side) planes and their labels, drawn evenly from each class's area."""
-    quota = max(CROPS // class_count, _FEWEST_CROPS)
+    quota = max(_CROPS // class_count, _FEWEST_CROPS)
     kept: list[dict[int, np.ndarray]] = [{} for _ in range(class_count)]
     areas = np.zeros(class_count)
     for image, label, mask in examples:
-        image = check_image(image)
+        image = check_image(image, allow_nan=True)
         area = image.shape[0] * image.shape[1] if mask is None else np.count_nonzero(mask)
         areas[label] += area
         slots = np.flatnonzero(rng.random(quota) * areas[label] < area).tolist()
@@ -133,10 +148,14 @@ def _sample_crops(
     planes = np.zeros((max(channels), len(crops), _CROP, _CROP), np.float32)
     for index, crop in enumerate(crops):
         planes[: len(crop), index] = crop
-    return planes, np.repeat(np.arange(class_count), list(map(len, kept)))
+    return np.nan_to_num(planes, copy=False, posinf=0, neginf=0), np.repeat(
+        np.arange(class_count), list(map(len, kept))
+    )
 
 
-def _crops(image: np.ndarray, mask: np.ndarray | None, count: int, rng: np.random.Generator) -> list[np.ndarray]:
+def _crops(
+    image: np.ndarray, mask: np.ndarray | None, count: int, rng: np.random.Generator
+) -> list[np.ndarray]:
     """Cut random crops, mirroring an image that is too small, and preferring those wholly inside `mask`."""
     short = [(0, max(_CROP - side, 0)) for side in image.shape[:2]]
     image = np.pad(np.atleast_3d(image), [*short, (0, 0)], "symmetric")
@@ -152,8 +171,16 @@ def _crops(image: np.ndarray, mask: np.ndarray | None, count: int, rng: np.rando
         best = np.argsort(-covered, kind="stable")[:count]
         ys, xs = ys[best], xs[best]
     cut = np.moveaxis(sliding_window_view(image, shape, (0, 1))[ys, xs], 1, 3)
-    planes = opponent_planes(cut.reshape(count * _CROP, _CROP, -1)).reshape(-1, count, *shape)
+    planes = opponent_planes(to_planes(cut.reshape(count * _CROP, _CROP, -1))).reshape(-1, count, *shape)
     return [planes[:, index].copy() for index in range(count)]
+
+
+def _rotate(crops: np.ndarray, rng: np.random.Generator) -> None:
+    from scipy import ndimage
+
+    for index in range(crops.shape[1]):
+        degrees = rng.uniform(0, 360)
+        crops[:, index] = ndimage.rotate(crops[:, index], degrees, (1, 2), reshape=False, mode="mirror")
 
 
 def _vary_lighting(crops: np.ndarray, scales: np.ndarray, rng: np.random.Generator) -> None:
@@ -161,5 +188,5 @@ def _vary_lighting(crops: np.ndarray, scales: np.ndarray, rng: np.random.Generat
     gain, offset = rng.standard_normal((2, crops.shape[1], 1, 1), np.float32)
     means = crops[0].mean((1, 2), keepdims=True)
     crops[0] -= means
-    crops *= np.exp(GAIN * gain)
-    crops[0] += means + OFFSET * scales[1, 0] * offset
+    crops *= np.exp(_LIGHTING * gain)
+    crops[0] += means + _LIGHTING * scales[1, 0] * offset

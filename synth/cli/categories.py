@@ -1,0 +1,78 @@
+"""``synth categories``."""
+
+from pathlib import Path
+
+import click
+
+from synth.cli.common import OUT_PATH, progress_bar, quiet_option, say, scheduler_option, threads_option
+from synth.files import check_output, check_output_folder
+from synth.recognition.retrieval import choices
+
+
+@click.command("categories")
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("-o", "--output", type=OUT_PATH, required=True, metavar="DIR", help="The folder to write to.")
+@click.option("--preset", type=click.Choice(choices.PRESETS), help="The features.  [default: scene]")
+@click.option(
+    "--statistic",
+    type=click.Choice(choices.STATISTICS),
+    default="histogram",
+    show_default=True,
+    help="What the paper's features keep of each filter.",
+)
+@click.option(
+    "--method",
+    type=click.Choice(choices.METHODS),
+    default="ica",
+    show_default=True,
+    help="Independent or principal components.",
+)
+@click.option(
+    "--components", type=int, default=50, show_default=True, metavar="N", help="The most attributes."
+)
+@click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Random seed.  [default: 0]")
+@threads_option
+@scheduler_option
+@quiet_option
+def command(
+    folder: Path,
+    output: Path,
+    preset: str | None,
+    statistic: str,
+    method: str,
+    components: int,
+    seed: int,
+    threads: int | None,
+    scheduler: str | None,
+    quiet: bool,
+) -> None:
+    """Index a folder and find its scene attributes, without labels.
+
+    Writes DIR/index.html, which shows the images at both ends of each attribute, DIR/scores.csv, and
+    DIR/index.npz for `synth search`. Another run into DIR featurizes only new and changed images.
+    """
+    from synth import parallel
+    from synth.recognition.retrieval.categories import categories
+    from synth.report.categories import write_categories
+
+    check_output_folder(output)
+    for name in (choices.INDEX_NAME, choices.PAGE_NAME, choices.SCORES_NAME):
+        check_output(output / name)
+    with parallel.threads(threads), progress_bar("Indexing", quiet) as update:
+        index = categories(
+            folder,
+            preset=preset,
+            statistic=statistic,
+            method=method,
+            components=components,
+            cache=output / choices.CACHE_NAME,
+            rng=seed,
+            scheduler=scheduler,
+            progress=update,
+        )
+        page = write_categories(index, output)
+    counts = f"{index.featurized:,} featurized" + f", {len(index.skipped):,} skipped" * bool(index.skipped)
+    say(
+        f"Indexed {len(index.names):,} images ({counts}) with {index.scores.shape[1]} attributes: {page}",
+        quiet,
+    )

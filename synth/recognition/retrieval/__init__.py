@@ -1,0 +1,1 @@
+"""Index a folder without labels: scene attributes, and search by likeness."""

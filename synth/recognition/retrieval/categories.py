@@ -1,0 +1,154 @@
+"""Find scene attributes in a folder, after Lindgren and Hyvarinen (2004)."""
+
+import os
+import re
+from importlib import import_module
+from numbers import Integral
+from pathlib import Path
+
+import numpy as np
+
+from synth import parallel
+from synth.errors import InputError
+from synth.files import PathLike, check_output
+from synth.filters.windows import Seed
+from synth.images import list_images
+from synth.recognition.batches import Progress, report_skipped
+from synth.recognition.pictures import Source
+from synth.recognition.pyramid_features import PyramidFeatures
+from synth.recognition.retrieval.choices import METHODS, PRESETS, STATISTICS
+from synth.recognition.retrieval.collection import Collection, load_cache, scan
+from synth.recognition.retrieval.featurizers import LEARNED_PRESETS, alike, make_featurizer
+from synth.recognition.retrieval.index import ImageIndex
+from synth.recognition.retrieval.marginals import MarginalFeatures
+from synth.recognition.retrieval.spaces import (
+    Projection,
+    attribute_scores,
+    principal_projection,
+    search_metric,
+    unit_rows,
+)
+
+MAX_IMAGES = 50_000
+"""The cache of more would not fit in an archive."""
+
+THUMBNAIL_NAME = re.compile(r"synth-[0-9a-f]{24}\.jpg")
+"""A page's own thumbnails, which are never indexed."""
+
+_TYPICAL_PIXELS = 40_000
+
+
+def categories(
+    folder: PathLike,
+    *,
+    preset: str | None = None,
+    statistic: str = "histogram",
+    method: str = "ica",
+    components: int = 50,
+    cache: PathLike | None = None,
+    rng: Seed = 0,
+    threads: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = None,
+) -> ImageIndex:
+    """Index the images in and below a folder, and score each on attributes found without labels.
+
+    Parameters
+    ----------
+    folder : path
+        Damaged images are named in a warning and in the result's ``skipped``, and left out.
+    preset : {"scene", "texture", "paper", "grey"}, optional
+        The features: ours for scenes (the default) or for textures, the paper's, or its grey histogram.
+    statistic : {"histogram", "moments", "order"}
+        What the paper's features keep of each filter. The last two make "paper" the default preset.
+    method : {"ica", "pca"}
+        Whether attributes are independent or principal components.
+    components : int
+        The most attributes. There is at most one for every five images.
+    cache : path, optional
+        A file that keeps the features, so that the next call reads only new and changed images.
+    rng : int or numpy.random.Generator, optional
+        The source of randomness.
+    threads : int, optional
+        The number of threads, by default every core. The result does not depend on it.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers must see the images under the same paths.
+    progress : callable, optional
+        Called with the numbers of images done and to do.
+    """
+    preset = preset or ("scene" if statistic == "histogram" else "paper")
+    _check_options(preset, statistic, method, components)
+    if not os.path.isdir(folder):
+        raise InputError(f"{folder} is not a folder")
+    root = Path(os.path.abspath(folder))
+    paths = [path for path in list_images(root) if not THUMBNAIL_NAME.fullmatch(path.name)]
+    if not 2 <= len(paths) <= MAX_IMAGES:
+        raise InputError(f"{folder} holds {len(paths):,} image(s); an index takes from 2 to {MAX_IMAGES:,}")
+    if cache is not None:
+        check_output(cache, suffixes=[".npz"])
+    # Apart, so that the axes are the same whether or not the filters came from the cache.
+    filter_rng, rng = np.random.default_rng(rng).spawn(2)
+    import_module("sklearn.utils.extmath")  # It loads a BLAS, which the limit below must see.
+    with parallel.threads(threads):
+        known = _starting_point(load_cache(cache), preset, statistic, paths, filter_rng)
+        found = scan(paths, known, scheduler, progress)
+        report_skipped(found.skipped)
+        if len(found.entries) < 2:
+            raise InputError(
+                f"{folder} holds {len(found.entries)} readable image(s); an index needs at least 2"
+            )
+        if cache is not None and found.collection.digests != known.digests:
+            found.collection.save(cache)
+
+        featurizer, rows = known.featurizer, [entry.features for entry in found.entries.values()]
+        weights = (
+            featurizer.reliability(_TYPICAL_PIXELS) ** 2 if isinstance(featurizer, PyramidFeatures) else None
+        )
+        projection = principal_projection(rows, weights, rng)
+        principal = projection.apply(rows)
+        metric = search_metric(principal)
+        return ImageIndex(
+            root,
+            [path.relative_to(root).as_posix() for path in found.entries],
+            preset,
+            method,
+            featurizer,
+            Projection(projection.origin, projection.axes @ metric),
+            attribute_scores(principal, components, method, rng),
+            unit_rows(principal @ metric),
+            [entry.thumbnail for entry in found.entries.values()],
+            found.featurized,
+            found.skipped,
+        )
+
+
+def _check_options(preset: str, statistic: str, method: str, components: int) -> None:
+    for name, value, choices in (
+        ("preset", preset, PRESETS),
+        ("statistic", statistic, STATISTICS),
+        ("method", method, METHODS),
+    ):
+        if value not in choices:
+            raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+    if statistic != "histogram" and preset not in LEARNED_PRESETS:
+        raise InputError(f"the statistic {statistic} needs the preset paper or grey, not {preset}")
+    if not (isinstance(components, Integral) and 1 <= components <= 200):
+        raise InputError(f"components must be a whole number from 1 to 200, not {components!r}")
+
+
+def _starting_point(
+    cached: Collection | None, preset: str, statistic: str, paths: list[Path], rng: np.random.Generator
+) -> Collection:
+    """Return the cache if it has the features asked for, and otherwise an empty collection."""
+    if cached is not None and cached.preset != preset:
+        cached = None
+    if (
+        cached
+        and isinstance(cached.featurizer, MarginalFeatures)
+        and cached.featurizer.statistic == statistic
+    ):
+        return cached
+    featurizer = make_featurizer(preset, statistic, [Source(path, name=str(path)) for path in paths], rng)
+    return (
+        cached if cached and alike(cached.featurizer, featurizer) else Collection(preset, featurizer, {}, {})
+    )

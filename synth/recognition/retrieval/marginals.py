@@ -1,0 +1,131 @@
+"""Lindgren and Hyvarinen's features: the marginal statistics of 100 independent filters, or of the pixels."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from synth.archive import Archive
+from synth.errors import InputError
+from synth.filters import ica_filters, sample_windows
+from synth.images import to_grey
+from synth.parallel import thread_map
+from synth.recognition.pictures import Picture, Source, read_pictures
+from synth.recognition.retrieval.choices import STATISTICS
+from synth.spectral.histograms import count_responses, frequencies, response_ranges
+
+FILTERS, SIZE, WINDOWS, BINS = 100, 12, 40_000, 10
+GREY_BINS = 64
+LEARNING_IMAGES = 100
+QUANTILES = (0.001, 0.01, 0.05, 0.2, 0.4, 0.6, 0.8, 0.95, 0.99, 0.999)
+
+_FINE_BINS = 1024  # Moments and quantiles are read from this many bins over each image's own range.
+
+
+@dataclass(frozen=True, eq=False)
+class MarginalFeatures:
+    """A statistic of each filter's responses, joined into a vector of unit length.
+
+    Attributes
+    ----------
+    filters : ndarray
+        Shaped (filters, 1, size, size).
+    low, high : ndarray
+        The range of each filter's histogram.
+    bins : int
+        The number of equal bins.
+    statistic : str
+        ``"histogram"`` for shares that sum to 1, ``"moments"`` for the mean and the roots of the next three
+        central moments, or ``"order"`` for the `QUANTILES`.
+    """
+
+    filters: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    bins: int
+    statistic: str
+
+    def __len__(self) -> int:
+        return (
+            len(self.filters)
+            * {"histogram": self.bins, "moments": 4, "order": len(QUANTILES)}[self.statistic]
+        )
+
+    def describe(self, pictures: Iterable[Picture]) -> np.ndarray:
+        rows = np.array([self._statistics(picture) for picture in pictures]).reshape(-1, len(self))
+        return (rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-30)).astype(np.float32)
+
+    def _statistics(self, picture: Picture) -> np.ndarray:
+        grey, usable = _grey(picture, self.filters.shape[-1])
+        if self.statistic == "histogram":
+            return frequencies(count_responses(grey, self.filters, self.low, self.high, self.bins, usable))
+        low, high = np.nan_to_num(response_ranges(grey, self.filters, usable), posinf=0, neginf=0)
+        shares = frequencies(count_responses(grey, self.filters, low, high, _FINE_BINS, usable))
+        edges = np.linspace(low, high, _FINE_BINS + 1, axis=1, dtype=np.float64)
+        if self.statistic == "order":
+            below = np.pad(shares.cumsum(1), [(0, 0), (1, 0)])
+            return np.array([np.interp(QUANTILES, *curve) for curve in zip(below, edges, strict=True)])
+        centres = (edges[:, 1:] + edges[:, :-1]) / 2
+        mean = np.vecdot(shares, centres)
+        offsets = centres - mean[:, None]
+        squares = offsets * offsets
+        second, third, fourth = (
+            np.vecdot(shares * squares, other) for other in (offsets**0, offsets, squares)
+        )
+        return np.column_stack([mean, np.sqrt(second), np.cbrt(third), fourth**0.25])
+
+    def to_archive(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        arrays = {"filters": self.filters, "low": self.low, "high": self.high}
+        return {"bins": self.bins, "statistic": self.statistic}, arrays
+
+    @classmethod
+    def from_archive(cls, archive: Archive) -> "MarginalFeatures":
+        filters = archive.array("filters", np.float32, (None, 1, None, None))
+        if not (1 <= len(filters) <= FILTERS and 1 <= filters.shape[2] == filters.shape[3] <= SIZE):
+            raise archive.damaged(f"'filters' cannot have the shape {filters.shape}")
+        return cls(
+            filters,
+            archive.array("low", np.float32, (len(filters),)),
+            archive.array("high", np.float32, (len(filters),)),
+            archive.value("bins", int, low=1, high=GREY_BINS),
+            archive.value("statistic", str, choices=STATISTICS),
+        )
+
+
+def learn_marginal_features(
+    sources: Sequence[Source], grey_levels: bool, statistic: str, rng: np.random.Generator
+) -> MarginalFeatures:
+    """Learn the filters, unless `grey_levels` asks for the pixels alone, and their ranges from a sample."""
+    sample = [sources[index] for index in rng.permutation(len(sources))[:LEARNING_IMAGES]]
+
+    def readable(some: Sequence[Source]) -> Iterator[Picture]:
+        # The main pass names the damaged files.
+        return (picture for picture in read_pictures(some) if isinstance(picture, Picture))
+
+    if next(readable(sample), None) is None:
+        sample[0].load()
+    filters = np.ones((1, 1, 1, 1), np.float32)
+    if not grey_levels:
+        windows = sample_windows(
+            (_grey(picture, SIZE)[0] for picture in readable(sample)), SIZE, WINDOWS, rng=rng
+        )
+        filters = ica_filters(windows, FILTERS, rng=rng)
+        if not len(filters):
+            raise InputError("the images are flat, so no filters can be learned from them")
+
+    def ranges(source: Source) -> list[tuple[np.ndarray, np.ndarray]]:
+        greys = (_grey(picture, filters.shape[-1]) for picture in readable([source]))
+        return [response_ranges(grey, filters, usable) for grey, usable in greys]
+
+    extremes = np.array([pair for found in thread_map(ranges, sample) for pair in found])
+    low, high = extremes[:, 0].min(0), extremes[:, 1].max(0)
+    return MarginalFeatures(filters, low, high, GREY_BINS if grey_levels else BINS, statistic)
+
+
+def _grey(picture: Picture, size: int) -> tuple[np.ndarray, np.ndarray | None]:
+    """The grey plane and its usable pixels, mirrored if it is too small for a window."""
+    grey = to_grey(picture.planes)
+    if min(picture.shape) >= size:
+        return grey, picture.mask
+    return np.pad(grey, [(0, 0), *((0, max(size - side, 0)) for side in picture.shape)], "symmetric"), None

@@ -1,0 +1,88 @@
+"""The page of a folder's attributes, and the contact sheet of a search."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+from PIL import ImageDraw
+
+from synth.errors import InputError
+from synth.files import PathLike, check_output_folder, write_bytes
+from synth.images import Image, read_image
+from synth.images.thumbnails import SIDE, jpeg_thumbnail, preview
+from synth.parallel import thread_map
+from synth.recognition.retrieval.categories import THUMBNAIL_NAME
+from synth.recognition.retrieval.choices import INDEX_NAME, PAGE_NAME, SCORES_NAME
+from synth.recognition.retrieval.index import ImageIndex, Match, relative_path
+from synth.report.page import url, write_csv, write_page
+
+TAIL = 8
+NEIGHBOURS = 24
+
+_SHEET_COLUMNS = 6
+_GAP, _CAPTION = 8, 16
+
+
+def write_categories(index: ImageIndex, folder: PathLike) -> Path:
+    """Write ``index.npz``, ``scores.csv``, and ``index.html`` with its thumbnails. Return the page's path."""
+    folder = check_output_folder(folder)
+    index.save(folder / INDEX_NAME)
+    header = ["path", *(f"attribute_{number + 1}" for number in range(index.scores.shape[1]))]
+    scores = index.scores.astype(float).round(4).tolist()
+    write_csv(
+        folder / SCORES_NAME, header, ([name, *row] for name, row in zip(index.names, scores, strict=True))
+    )
+
+    jpegs = index.thumbnails or thread_map(lambda path: jpeg_thumbnail(read_image(path)), index.paths)
+    # Named by their contents, the thumbnails of an older page stay right until it is replaced.
+    files = [f"synth-{hashlib.sha256(jpeg).hexdigest()[:24]}.jpg" for jpeg in jpegs]
+    shelf = check_output_folder(folder / "thumbnails")
+    present = {path.name for path in shelf.iterdir() if THUMBNAIL_NAME.fullmatch(path.name)}
+    missing = {name: jpeg for name, jpeg in zip(files, jpegs, strict=True) if name not in present}
+    thread_map(lambda name: write_bytes(shelf / name, missing[name]), missing)
+
+    highest, lowest = index.tails(min(TAIL, len(index.names) // 2))
+    write_page(
+        folder / PAGE_NAME,
+        "categories.html",
+        title=f"Attributes of {index.folder.name}",
+        index=index,
+        scores=scores,
+        files=files,
+        attributes=list(zip(highest.tolist(), lowest.tolist(), strict=True)),
+        neighbours=NEIGHBOURS,
+        originals=url(relative_path(index.folder, folder)),
+        links=list(map(url, index.names)),
+        # The page finds neighbours itself, which spares comparing every pair of images here.
+        points=base64.b64encode(np.rint(index.points * 32767).astype("<i2").tobytes()).decode(),
+    )
+    for name in present.difference(files):
+        (shelf / name).unlink(missing_ok=True)
+    return folder / PAGE_NAME
+
+
+def contact_sheet(query: Image | np.ndarray, matches: Sequence[Match]) -> np.ndarray:
+    """Return an RGB picture of the query followed by its matches, each above its distance and name."""
+    previews = [preview(Image.of(query)), *thread_map(_preview_file, [match.path for match in matches])]
+    captions = ["query", *(f"{match.distance:.3f}  {match.path.name}" for match in matches)]
+    columns = min(len(previews), _SHEET_COLUMNS)
+    width, height = SIDE + _GAP, SIDE + _CAPTION + _GAP
+    sheet = PIL.Image.new(
+        "RGB", (columns * width + _GAP, -(-len(previews) // columns) * height + _GAP), "white"
+    )
+    for place, (picture, caption) in enumerate(zip(previews, captions, strict=True)):
+        card = PIL.Image.new("RGB", (SIDE, SIDE + _CAPTION), "white")
+        card.paste(picture, (0, SIDE - picture.height))
+        ImageDraw.Draw(card).text((0, SIDE + 2), caption.encode("ascii", "replace").decode(), "black")
+        sheet.paste(card, (_GAP + place % columns * width, _GAP + place // columns * height))
+    return np.array(sheet)
+
+
+def _preview_file(path: Path) -> PIL.Image.Image:
+    try:
+        return preview(read_image(path, allow_nan=True))
+    except InputError as error:
+        raise InputError(f"{error}; run `synth categories` again to bring the index up to date") from None
