@@ -60,6 +60,7 @@ rules = st.builds(
     cumulative=st.booleans(),
     candidates=st.integers(2, 9),
     reach=st.sampled_from([0.1, 2.0]),
+    together=st.booleans(),
 )
 sides = st.sampled_from([1, 2, 3, 5, 8, 21, 64, 65, 131])
 size_lists = st.lists(st.sampled_from([1, 2, 3, 4, 5, 7, 9]), min_size=1, max_size=3)

@@ -10,10 +10,17 @@ from synth.sampler.exact_target import Grid, Target, l1_errors
 REPORTED_BINS = 16
 BINS = 2 * REPORTED_BINS
 """Matching half bins matches the reported histograms, and also those shifted by half a width."""
-TOLERANCE = 0.008
+TOLERANCE = 0.009
 """The mean L1 error, in the reported bins, that ends a finish."""
-# Small moves keep the look, so larger ones come only where those were not enough.
-REACHES = (0.2, 0.4, 0.6, 0.6, 0.6, 0.6)
+_ENOUGH = 0.3
+"""A tile stops when its L2 distance between cumulative shares is this much of the tolerance."""
+
+# The L2 distance leans on the worst bins, and leaves less L1 error than the L1 distance itself does.
+# Small moves that keep the hue come first; larger ones only where those were not enough.
+_GENTLE = Rule(distance="l2", cumulative=True, reach=0.25, together=True)
+_GREY = (_GENTLE, *[_GENTLE._replace(reach=0.4)] * 5)
+_EACH_CHANNEL = _GENTLE._replace(candidates=2, together=False)
+_COLOUR = (_GENTLE, _EACH_CHANNEL, *[_GREY[-1], _EACH_CHANNEL] * 2)
 
 
 def _uneven(planes: np.ndarray) -> np.ndarray:
@@ -47,12 +54,9 @@ def finish(
     snap(planes, grid, free)
     movable = free & _uneven(planes)
     previous = np.inf
-    for reach in REACHES:
-        rule = Rule(cumulative=True, reach=reach)
-        # Cumulative errors in half bins run at about 2.5 times the reported ones.
-        counts = sweep(
-            planes, target, grid, rule, free=movable, usable=usable, wrap=wrap, enough=2 * tolerance, rng=rng
-        )
+    enough = _ENOUGH * tolerance
+    for rule in _GREY if len(planes) == 1 else _COLOUR:
+        counts = sweep(planes, target, grid, rule, free=movable, usable=usable, wrap=wrap, enough=enough, rng=rng)
         errors = l1_errors(counts, target, REPORTED_BINS)
         if errors.sum() <= tolerance * len(errors) or errors.sum() > 0.9 * previous:
             break

@@ -28,6 +28,8 @@ class Rule(NamedTuple):
     reach
         The most that neighbouring candidates lie apart, in the bins that they move a typical response;
         but always one step of the grid at least.
+    together
+        Move all channels by the same number of steps, which keeps a pixel's hue, instead of one at a time.
     """
 
     temperature: float = 0.0
@@ -35,6 +37,7 @@ class Rule(NamedTuple):
     cumulative: bool = False
     candidates: int = 3
     reach: float = 0.25
+    together: bool = False
 
 
 def bin_scales(target: Target) -> np.ndarray:
@@ -50,9 +53,9 @@ def _split_bins(bins: int) -> tuple[np.ndarray, np.ndarray]:
 
 @functools.cache
 def _rings(radius: int) -> np.ndarray:
-    """(2, taps) offsets from the centre outwards, so that every smaller square is a prefix."""
+    """(2, taps) offsets from the centre outwards, so that smaller squares and discs come first."""
     offsets = np.mgrid[-radius : radius + 1, -radius : radius + 1].reshape(2, -1)
-    return np.ascontiguousarray(offsets[:, np.argsort(np.abs(offsets).max(0), kind="stable")])
+    return np.ascontiguousarray(offsets[:, np.lexsort((np.square(offsets).sum(0), np.abs(offsets).max(0)))])
 
 
 def _fold(weights: np.ndarray, offsets: np.ndarray, torus: tuple[int, ...]) -> np.ndarray:
@@ -69,12 +72,10 @@ def arrange(target: Target, grid: Grid, rule: Rule, torus: tuple[int, ...] | Non
     filters, channels = len(target.low), len(grid.step)
     groups, radius = -(-filters // LANES), max(stack.shape[-1] for stack in target.stacks) // 2
     squares = np.zeros((groups * LANES, channels, 2 * radius + 1, 2 * radius + 1), np.float32)
-    taps = np.ones(groups * LANES, np.int64)
     for stack, rows in target.spans():
         size = stack.shape[-1]
         inner = slice(radius - size // 2, radius - size // 2 + size)
         squares[rows, :, inner, inner] = stack
-        taps[rows] = (size | 1) ** 2
     squares[:filters] *= bin_scales(target)[:, None, None, None]
 
     # A pixel is at minus the offset within the window that is centred at that offset from it.
@@ -83,11 +84,12 @@ def arrange(target: Target, grid: Grid, rule: Rule, torus: tuple[int, ...] | Non
     if torus is not None and min(torus) <= 2 * radius:
         by_tap = _fold(by_tap, offsets, torus)
 
-    # Channels are correlated, so moving all together goes where moving one at a time is barred.
+    taps = 1 + (by_tap.any(1) * np.arange(offsets.shape[1])).max(1)
+
     tops = grid.tops
     directions = np.eye(channels, dtype=np.int64)[tops > 0]
-    if len(directions) > 1:
-        directions = np.vstack([directions.sum(0), directions])
+    if rule.together and len(directions):
+        directions = directions.sum(0, keepdims=True)
     moved = np.einsum("dc,fct->dft", (directions * grid.step).astype(np.float32), by_tap)
     weights = aligned_zeros((len(directions), groups, offsets.shape[1], LANES))
     weights[:] = moved.reshape(len(directions), groups, LANES, offsets.shape[1]).swapaxes(2, 3)
@@ -97,7 +99,7 @@ def arrange(target: Target, grid: Grid, rule: Rule, torus: tuple[int, ...] | Non
     words, masks = _split_bins(target.bins)
     return Layout(
         weights=weights,
-        taps=taps.reshape(groups, LANES).max(1),
+        taps=(taps + (1 - taps) % 8).reshape(groups, LANES).max(1),
         tap_rows=offsets[0] + radius,
         tap_columns=offsets[1] + radius,
         words=words,
