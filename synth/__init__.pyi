@@ -33,3 +33,8 @@ from .synthesis.objects import object as object
 from .synthesis.settings import Options as Options
 from .synthesis.textures import texture as texture
 from .synthesis.trace import Trace as Trace
+from .synthesis.batches import textures as textures
+from .synthesis.comparison import Comparison as Comparison
+from .synthesis.comparison import compare as compare
+from .report.animation import animate_run as animate_run
+from .report.run import plot_run as plot_run

@@ -94,3 +94,22 @@ def progress_bar(label: str, quiet: bool = False) -> Iterator[Callable[[float, f
     ) as bar:
         task = bar.add_task(label, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+@contextmanager
+def announcing_compilation(quiet: bool = False) -> Iterator[None]:
+    """Say so, once, if a kernel has to be compiled inside the block."""
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        silent = quiet
+
+        def on_start(self, event: object) -> None:
+            say("Compiling for this machine; later runs will start at once.", self.silent)
+            self.silent = True
+
+        def on_end(self, event: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Announcer()):
+        yield

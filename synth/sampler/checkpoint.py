@@ -14,11 +14,11 @@ from synth.sampler.anneal import State
 
 _KIND, _VERSION = "checkpoint", 1
 SECONDS = 2.0
-"""The least time between saves. A slow disk makes it longer, so that saving takes a tenth of the run at most."""
+"""The least time between saves. It grows if need be, so that saving takes a tenth of the run at most."""
 
 
 class Checkpoint:
-    """A file that holds one run's state. ``settings`` and ``arrays`` are what tell that run from any other."""
+    """A file that holds one run's state. ``settings`` and ``arrays`` tell that run from any other."""
 
     def __init__(
         self, path: PathLike, settings: object, arrays: Iterable[np.ndarray], seed: int | None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from synth.files import PathLike
+from synth.images import Image
 from synth.sampler.channels import Channels
 from synth.sampler.exact_target import Grid, Target
 from synth.sampler.level import Level
@@ -45,6 +46,14 @@ class Model:
         filters = sum(len(level.weights) * level.weights.shape[1] for level in self.levels)
         kind = "texture" if self.fixed is None else "object"
         return f"Model({self.shape[1]}x{self.shape[0]} {kind}, {len(self.levels)} levels, {filters} filters)"
+
+    @property
+    def blank(self) -> Image:
+        """A black image like the exemplar, which takes no memory."""
+        shape = (*self.shape, len(self.channels.source))[: self.channels.ndim]
+        return Image(
+            np.broadcast_to(np.zeros((), self.channels.dtype), shape), self.has_alpha, self.icc_profile
+        )
 
     def save(self, path: PathLike) -> None:
         """Save the model as a versioned ``.npz`` file."""

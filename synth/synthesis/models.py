@@ -9,10 +9,10 @@ from synth.errors import InputError
 from synth.files import PathLike
 from synth.filters import Bank
 from synth.sampler.model import Model
-from synth.synthesis.exemplar import as_image
+from synth.synthesis.exemplar import MIN_SIDE, Masks, Picture, as_image, listed
 from synth.synthesis.objects import fixed_pixels, object_model
 from synth.synthesis.settings import Settings
-from synth.synthesis.textures import Picture, texture_model
+from synth.synthesis.textures import texture_model
 
 
 def analyze(
@@ -20,7 +20,8 @@ def analyze(
     *,
     border: int | None = None,
     fixed: ArrayLike | None = None,
-    mask: ArrayLike | None = None,
+    mask: Masks = None,
+    even_lighting: bool = False,
     quality: str = "normal",
     filters: str | Bank | PathLike | None = None,
     levels: int | None = None,
@@ -36,16 +37,17 @@ def analyze(
         The exemplar.
     border, fixed : optional
         Either makes this an object's model, for `synth.object`. Without them it is a texture's.
-    mask : array_like, optional
-        Learn a texture only from the pixels that are white here.
+    mask, even_lighting
+        As in `synth.texture`.
     quality, filters, levels, threads
         As in `synth.Options`.
     """
     settings = Settings.of({"quality": quality, "filters": filters, "levels": levels})
     with parallel.threads(threads):
         if border is None and fixed is None:
-            return texture_model(image, settings, mask)
-        if mask is not None or isinstance(image, Sequence):
-            raise InputError("an object is one whole image; leave out the mask and any other images")
-        checked = as_image(image)
+            return texture_model(image, settings, mask, even_lighting)
+        first, *others = listed(image)
+        if others or mask is not None or even_lighting:
+            raise InputError("an object is one whole image; leave out other images, masks and even lighting")
+        checked = as_image(first, min_side=MIN_SIDE)
         return object_model(checked, fixed_pixels(checked.pixels.shape, border, fixed), settings)

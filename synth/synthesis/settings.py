@@ -114,7 +114,7 @@ class Settings:
     def of(cls, options: Mapping[str, Any]) -> "Settings":
         if unknown := set(options) - {field.name for field in fields(cls)}:
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}; see synth.Options")
-        settings = cls(**{**options, "filters": _read_filters(options.get("filters"))})
+        settings = cls(**{**options, "filters": read_filters(options.get("filters"))})
         for name, choices in (("quality", QUALITIES), ("distance", DISTANCES)):
             if getattr(settings, name) not in choices:
                 raise InputError(
@@ -148,7 +148,7 @@ class Settings:
         return np.random.default_rng(np.random.default_rng(self.rng).integers(1 << 63, size=2))
 
 
-def _read_filters(filters: str | Bank | PathLike | None) -> str | Bank | None:
+def read_filters(filters: str | Bank | PathLike | None) -> str | Bank | None:
     if filters is None or isinstance(filters, Bank) or (isinstance(filters, str) and filters in KINDS):
         return filters
     if isinstance(filters, str | os.PathLike) and os.path.exists(filters):

@@ -3,22 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from synth import parallel
 from synth.errors import InputError
 from synth.images import Image, check_size
 from synth.sampler.model import Model
 from synth.synthesis.analysis import build_model
-from synth.synthesis.exemplar import as_exemplar
+from synth.synthesis.exemplar import Masks, Picture, as_exemplars, listed
+from synth.synthesis.lighting import evenly_lit
 from synth.synthesis.recipes import TEXTURE
 from synth.synthesis.run import sample_torus
 from synth.synthesis.settings import Options, Settings
 
-Picture = np.ndarray | Image
 Size = int | Sequence[int]
 
 
@@ -38,36 +37,40 @@ def refuse_relearning(settings: Settings) -> None:
 
 
 def texture_model(
-    exemplar: Picture | Sequence[Picture] | Model, settings: Settings, mask: ArrayLike | None = None
+    exemplar: Picture | Sequence[Picture] | Model,
+    settings: Settings,
+    mask: Masks = None,
+    even_lighting: bool = False,
 ) -> Model:
     """The model of one exemplar or several, or a texture's model as it is."""
     if isinstance(exemplar, Model):
         refuse_relearning(settings)
         if exemplar.fixed is not None:
             raise InputError("this is an object's model; analyze the image without a border or fixed pixels")
-        if mask is not None:
-            raise InputError("a model has no pixels to mask; give the mask to analyze")
+        if mask is not None or even_lighting:
+            raise InputError(
+                "a model has no pixels to mask or to light evenly; give those options to analyze"
+            )
         return exemplar
-    images = _listed(exemplar)
-    exemplars = [as_exemplar(image, mask) for image in images]
+    images = listed(exemplar)
+    exemplars = as_exemplars(images, mask)
+    if even_lighting:
+        exemplars = parallel.thread_map(evenly_lit, exemplars)
     model = build_model(exemplars, settings.recipe(TEXTURE), settings.filters or "kmeans", settings.levels)
     return replace(model, shape=Image.of(images[0]).pixels.shape[:2])
 
 
-def _listed(exemplar: Any) -> list[Picture]:
-    """Tell a list of images from one image, which may itself be a list of rows."""
-    if not isinstance(exemplar, list | tuple):
-        return [exemplar]
-    if not exemplar:
-        raise InputError("give at least one exemplar")
-    return list(exemplar) if isinstance(exemplar[0], Picture) else [np.asarray(exemplar)]
+def sample_texture(model: Model, size: Size | None, settings: Settings) -> np.ndarray:
+    shape = as_size(size, model.shape, len(model.channels.source))
+    return sample_torus(model, shape, settings.recipe(TEXTURE), settings)
 
 
 def texture(
     exemplar: Picture | Sequence[Picture] | Model,
     size: Size | None = None,
     *,
-    mask: ArrayLike | None = None,
+    mask: Masks = None,
+    even_lighting: bool = False,
     **options: Unpack[Options],
 ) -> np.ndarray:
     """Make a new tileable texture with the statistics of an exemplar.
@@ -76,10 +79,13 @@ def texture(
     ----------
     exemplar : ndarray, Image, a list of them, or Model
         At least 16x16, shaped (height, width) or (height, width, channels). Transparent pixels are left out.
+        Several exemplars pool their windows; the result has the depth of the deepest, and colour if any has.
     size : int or (height, width), optional
-        By default the exemplar's.
+        By default the (first) exemplar's.
     mask : array_like, optional
-        Learn only from the exemplar's pixels that are white here.
+        Learn only from the exemplar's pixels that are white here. One for all exemplars, or a list.
+    even_lighting : bool
+        First remove slow changes of brightness across each exemplar, such as a slope or a vignette.
     **options
         ``quality``, ``rng``, ``threads`` and the others of `synth.Options`.
 
@@ -96,6 +102,4 @@ def texture(
     settings = Settings.of(options)
     as_size(size, (1, 1))
     with parallel.threads(settings.threads):
-        model = texture_model(exemplar, settings, mask)
-        shape = as_size(size, model.shape, len(model.channels.source))
-        return sample_torus(model, shape, settings.recipe(TEXTURE), settings)
+        return sample_texture(texture_model(exemplar, settings, mask, even_lighting), size, settings)

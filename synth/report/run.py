@@ -1,0 +1,90 @@
+"""Draw one run of the sampler."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from synth.errors import InputError
+from synth.files import PathLike
+from synth.images import Image, to_display
+from synth.report.figures import save_figure
+from synth.report.page import thumbnail
+from synth.synthesis.trace import Trace
+
+_WORST = 4
+_EXEMPLAR, _SAMPLE = "#b9c3cf", "#c2410c"
+_FREE = (214, 228, 244)
+
+
+def plot_run(
+    trace: Trace, path: PathLike | None = None, exemplar: Image | np.ndarray | None = None
+) -> Figure:
+    """Draw a run's fixed pixels, starting noise, sample, energy curve and worst-matched histograms.
+
+    Parameters
+    ----------
+    trace : Trace
+        Made with a ``frame_count`` of at least 2, and filled in by a sampling function.
+    path : path, optional
+        A PNG, PDF or SVG file to save the figure in.
+    exemplar : ndarray or Image, optional
+        Shown beside the sample.
+
+    Examples
+    --------
+    >>> gravel, trace = synth.example("gravel"), synth.Trace(frame_count=2)
+    >>> sample = synth.texture(gravel, 128, rng=0, trace=trace)
+    >>> figure = synth.plot_run(trace, exemplar=gravel)
+    """
+    if not trace.frames:
+        raise InputError("the trace holds no pictures; sample with trace=synth.Trace(frame_count=2)")
+    gamma = 1 / 2.2 if isinstance(exemplar, Image) and exemplar.linear else 1
+    noise, sample = (to_display(trace.frames[index], gamma) for index in (0, -1))
+    pictures = {} if exemplar is None else {"Exemplar": thumbnail(Image.of(exemplar).pixels, 512, gamma)}
+    if trace.free is not None:
+        pictures["Fixed pixels"] = _fixed_part(sample, trace.free)
+    pictures |= {"Starting noise": noise, "Sample": sample}
+
+    figure = Figure((12, 8.6), layout="constrained")
+    top, middle, bottom = figure.subfigures(3, 1, height_ratios=(3.8, 2.4, 2.4))
+    for axes, (title, pixels) in zip(top.subplots(1, len(pictures)), pictures.items(), strict=True):
+        # Matplotlib takes no grey with alpha.
+        shown = pixels[..., [0, 0, 0, 1]] if pixels.shape[2:] == (2,) else pixels
+        axes.imshow(shown, cmap="gray", vmin=0, vmax=255)
+        axes.set(title=title, xticks=[], yticks=[])
+    _draw_energies(middle.subplots(), trace.energies)
+    if len(trace.errors):
+        bottom.suptitle(f"Worst-matched of {len(trace.errors)} histograms; mean L1 error {trace.error:.4f}")
+        worst = np.argsort(-trace.errors, kind="stable")[:_WORST]
+        for axes, index in zip(bottom.subplots(1, _WORST, sharey=True), worst, strict=False):
+            _draw_histograms(axes, trace, index)
+        bottom.axes[0].set_ylabel("Share of windows")
+        bottom.legend(*bottom.axes[0].get_legend_handles_labels(), loc="upper right", ncols=2, frameon=False)
+    if path is not None:
+        save_figure(path, figure)
+    return figure
+
+
+def _fixed_part(sample: np.ndarray, free: np.ndarray) -> np.ndarray:
+    rows, columns = (np.arange(new) * old // new for new, old in zip(sample.shape, free.shape, strict=False))
+    colour = np.atleast_3d(Image.of(sample).colour)
+    return np.where(free[np.ix_(rows, columns)][..., None], np.array(_FREE, np.uint8), colour)
+
+
+def _draw_energies(axes: Axes, energies: np.ndarray) -> None:
+    levels, values = energies.T
+    for number, level in enumerate(np.unique(levels)):
+        sweeps = np.flatnonzero(levels == level)
+        axes.plot(sweeps, values[sweeps], color=_SAMPLE, linewidth=1, marker="." if len(sweeps) == 1 else "")
+        axes.axvspan(
+            sweeps[0] - 0.5, sweeps[-1] + 0.5, color=_EXEMPLAR, alpha=0.3 * (number % 2), linewidth=0
+        )
+    axes.set(title="Energy; the bands are the levels, coarse to fine", xlabel="Sweep")
+    axes.set_yscale("log" if (values > 0).any() else "linear")
+    axes.margins(x=0)
+
+
+def _draw_histograms(axes: Axes, trace: Trace, index: int) -> None:
+    axes.stairs(trace.target[index], fill=True, color=_EXEMPLAR, label="Exemplar")
+    axes.stairs(trace.reached[index], color=_SAMPLE, linewidth=1.5, label="Sample")
+    axes.set(xlabel=f"Filter {index}: L1 error {trace.errors[index]:.4f}", xticks=[], yscale="log")
