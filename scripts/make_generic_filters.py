@@ -16,7 +16,7 @@ from synth.recognition.pyramid_features import SIZE, pyramid
 
 FILTERS = 64
 WHITENINGS = (0.5, 0.7)
-"""Each gives `FILTERS` filters a level. The second set favours finer detail; only scenes gain from it."""
+"""Each gives `FILTERS` filters a level. The second set favours finer detail."""
 WINDOWS = 40_000
 
 

@@ -11,6 +11,7 @@ from synth.archive import Archive
 _CHUNK = 2048  # Rows handled at a time, so that the features are never copied whole.
 _MAX_DIMENSIONS = 256
 _STRETCHED_AXES = 16
+_POOLING = 2.5  # The weight of all classes' variance beside a class's own.
 _SPREAD_BIAS = 4.0
 
 
@@ -120,7 +121,7 @@ def fit_discriminant(
     points = _sphere(np.vstack([(features[rows[part]] - origin) @ projection for part in chunks]), sphering)
     centres = np.array([points[member].mean(0) for member in members])
     points -= centres[labels]
-    pooled = float(np.square(points).sum()) / max(points.size, 1) + 1e-30
+    pooled = _POOLING * float(np.square(points).sum()) / max(points.size, 1) + 1e-30
     slack = np.zeros((len(members), min(_STRETCHED_AXES, len(kept)), len(kept)))
     for label, member in enumerate(members):
         _, lengths, own_axes = np.linalg.svd(points[member], full_matrices=False)

@@ -1,6 +1,7 @@
 """Accuracy over random splits of a data set. Nothing is fitted on a trial's test images."""
 
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral, Real
@@ -12,7 +13,7 @@ from synth import parallel
 from synth.errors import InputError
 from synth.filters.ica import unconverged_allowed
 from synth.filters.windows import Seed
-from synth.recognition.batches import Described, Featurizer, Progress, Views, describe_sources, survey
+from synth.recognition.batches import Described, Featurizer, Progress, describe_sources, survey
 from synth.recognition.datasets import Dataset, Images, Masks, as_dataset, random_ranks
 from synth.recognition.paper_classifiers import fixed_steps_allowed
 from synth.recognition.presets import Recipe
@@ -140,10 +141,10 @@ def run_evaluation(
         if (featurizer := recipe.fixed_featurizer()) is None:
             job = partial(_run_trials, dataset, counts, recipe, None)
         else:
-            known = (
-                featurizer,
-                _describe(featurizer, dataset, recipe.views(dataset.labels, counts), scheduler, progress),
-            )
+            trains = np.zeros(len(dataset), bool)
+            for stream in streams:
+                trains |= draw_split(dataset.labels, counts, deepcopy(stream))
+            known = featurizer, _describe(featurizer, dataset, counts, recipe, trains, scheduler, progress)
             job = partial(_run_trials, Dataset((), dataset.labels, dataset.classes), counts, recipe, known)
         size = -(-trials // _MAX_JOBS)
         groups = [streams[start : start + size] for start in range(0, trials, size)]
@@ -189,9 +190,7 @@ def _run_trials(
         trains = draw_split(dataset.labels, counts, rng)
         if known is None:
             featurizer = recipe.featurizer(dataset.subset(np.flatnonzero(trains)), rng)
-            all_views = zip(recipe.views(dataset.labels, counts), trains, strict=True)
-            views = [views if wanted else itself for views, wanted in all_views]
-            described = _describe(featurizer, dataset, views)
+            described = _describe(featurizer, dataset, counts, recipe, trains)
         else:
             featurizer, described = known
         rows = np.flatnonzero(trains[described.owners])
@@ -208,11 +207,16 @@ def _run_trials(
 def _describe(
     featurizer: Featurizer,
     dataset: Dataset,
-    views: Sequence[Views],
+    counts: np.ndarray,
+    recipe: Recipe,
+    trains: np.ndarray,
     scheduler: str | None = None,
     progress: Progress = None,
 ) -> Described:
+    """Describe every image, and the training views of those that `trains` marks."""
+    training_views = recipe.views(dataset.labels, counts)
+    views = [views if wanted else itself for views, wanted in zip(training_views, trains, strict=True)]
     described = describe_sources(featurizer, dataset.sources, views, scheduler, progress)
-    for failure in described.failures.values():
-        raise InputError(f"a file changed during the run: {failure}")
+    if described.failures:
+        raise InputError(f"a file changed during the run: {min(described.failures.values())}")
     return described

@@ -50,7 +50,7 @@ def features(
     Examples
     --------
     >>> synth.features([synth.example("brick"), synth.example("grass")]).values.shape
-    (2, 2576)
+    (2, 2832)
     """
     featurizer: Featurizer | None
     if model is None:

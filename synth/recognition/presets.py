@@ -27,18 +27,20 @@ Classifier = Discriminant | Perceptron | NearestNeighbour
 
 
 class _Settings(NamedTuple):
-    filters: int = 64
+    """Generic filters at each level, the featurizer's other settings, and the classifier's."""
+
+    filters: tuple[int, ...] = ()
     features: Mapping[str, Any] = {}
-    ridge: float = 0.05
     sphering: float = 0.0
 
 
 _SETTINGS = {
-    "texture": _Settings(),
-    "face": _Settings(64, {"area": 10_000, "bands": 4, "softness": 0.08, "brightness": False}, sphering=1.0),
-    "scene": _Settings(128, {"area": 40_000, "bands": 4, "softness": 0.012, "mirror_invariant": True}),
+    "texture": _Settings((128, 64, 64, 32)),
+    "face": _Settings((64,) * 4, {"area": 10_000, "bands": 4, "softness": 0.08, "brightness": False}, 1.0),
+    "scene": _Settings((128,) * 4, {"area": 40_000, "bands": 4, "softness": 0.012, "mirror_invariant": True}),
     "paper": _Settings(),
 }
+_RIDGE = 0.05
 _NOISY_PIXELS = 7000  # Smaller images have noisy histograms, and need more ridge.
 
 
@@ -103,12 +105,14 @@ class Recipe:
         pixels = float(np.median(described.pixels[rows]))
         weights = featurizer.reliability(pixels)
         kind = self.classifier or ("mlp" if self.preset == "paper" else "discriminant")
-        if kind == "mlp":
-            return fit_perceptron(described.features[rows], labels, weights, rng)
-        if kind == "nearest":
-            return fit_nearest_neighbour(described.features[rows], labels, weights)
+        if kind != "discriminant":
+            examples = described.features[rows]
+            weights = weights * examples.any(0)  # What was trained on grey ignores colour.
+            if kind == "mlp":
+                return fit_perceptron(examples, labels, weights, rng)
+            return fit_nearest_neighbour(examples, labels, weights)
         settings = _SETTINGS[self.preset]
-        ridge = settings.ridge * (1 + _NOISY_PIXELS / settings.features.get("area", max(pixels, 1024)))
+        ridge = _RIDGE * (1 + _NOISY_PIXELS / settings.features.get("area", max(pixels, 1024)))
         return fit_discriminant(described.features, rows, labels, weights, ridge, settings.sphering)
 
 

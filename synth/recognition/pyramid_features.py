@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,29 +13,30 @@ from synth.archive import Archive
 from synth.filters import Bank
 from synth.images import to_grey
 from synth.recognition.pictures import Picture
-from synth.recognition.soft_histograms import Layer, soft_histograms
+from synth.recognition.soft_histograms import Layer, bin_centres, soft_histograms
 
 LEVELS = 4
 SIZE = 5
 BINS = 8
 
-_RESPONSE_CENTRES = np.array([-3.5, -2.0, -1.1, -0.35, 0.35, 1.1, 2.0, 3.5])
+_RESPONSE_CENTRES = np.array([-3.5, -2.0, -1.125, -0.34375, 0.34375, 1.125, 2.0, 3.5])
 # The middle row resolves 8-bit photographs; the others serve 12 bits in 16, and floats up to 255.
 _CONTRAST_CENTRES = np.geomspace([1e-4, 5e-3, 0.3], [5e-3, 0.3, 300], BINS, axis=1)
 _BRIGHTNESS_CENTRES = np.linspace(0, 1, BINS)
 _HUE_CENTRES = np.array([-0.8, -0.35, -0.12, 0, 0.04, 0.12, 0.35, 0.8])
 _HUES, _CHROMA_FILTERS, _CHROMA_LEVELS, _CHROMA_SOFTNESS = 8, 8, (1, 2), 0.02
 _SPARSE_ABOVE = 20_000  # Pixels, past which the two finest levels count every other row and column.
+_BATCH_PIXELS = 65_536
 _HALF_TRUSTED = 500  # The windows at which a level's histograms get half their weight.
 _BAND_WEIGHT = 0.4
 _TILTS = (11.25, 33.75, 56.25, 78.75)  # None is upright, so that all are blurred alike.
 
 
 @cache
-def generic_filters(count: int = 64) -> Bank:
+def generic_filters(counts: tuple[int, ...]) -> Bank:
     """Up to 128 filters a level, learned once from synthetic images by scripts/make_generic_filters.py."""
     bank = Bank.load(Path(__file__).with_name("generic_filters.npz"))
-    return Bank(tuple(stack[:count] for stack in bank.stacks), bank.kind)
+    return Bank(tuple(stack[:count] for stack, count in zip(bank.stacks, counts, strict=True)), bank.kind)
 
 
 class Level(NamedTuple):
@@ -88,7 +89,7 @@ class PyramidFeatures:
         Average over the image and its mirror image, or over 16 rotations.
     """
 
-    bank: Bank = field(default_factory=generic_filters)
+    bank: Bank
     area: int = 0
     bands: int = 0
     softness: float = 0.04
@@ -115,12 +116,14 @@ class PyramidFeatures:
             for pose in self._poses(self.standardize(picture)):
                 key = pose.planes.shape, pose.mask is None
                 waiting[key].append((row, pose))
-                if len(waiting[key]) * pose.planes[0].size > _SPARSE_ABOVE:
+                pixels = pose.planes[0].size
+                if pixels > _SPARSE_ABOVE or len(waiting[key]) * pixels >= _BATCH_PIXELS:
                     flush(key)
         for key in list(waiting):
             flush(key)
         poses = (1 + self.mirror_invariant) * (4 * len(_TILTS) if self.rotation_invariant else 1)
-        return np.array(features, np.float32).reshape(-1, length) / poses
+        sums = np.array(features, np.float32).reshape(-1, length)
+        return sums / poses if poses > 1 else sums
 
     def standardize(self, picture: Picture) -> Picture:
         """Return the picture at the size that it is described at."""
@@ -214,7 +217,7 @@ class PyramidFeatures:
             if self.brightness:
                 filters = np.concatenate([stack, _pixel_filters(np.ones((1, 1)))])
                 centres += [_BRIGHTNESS_CENTRES, *_CONTRAST_CENTRES]
-            layers.append((level, Layer(filters, len(stack), np.array(centres))))
+            layers.append((level, Layer(filters, len(stack), bin_centres(centres))))
         return layers
 
     @cached_property
@@ -225,7 +228,7 @@ class PyramidFeatures:
         for level in _CHROMA_LEVELS:
             stack = Bank((self.bank.stacks[level][:_CHROMA_FILTERS],)).for_channels(2).stacks[0]
             centres = [_RESPONSE_CENTRES] * len(stack) + [_HUE_CENTRES] * _HUES + [_CONTRAST_CENTRES[1]]
-            layers.append((level, Layer(np.concatenate([stack, hues]), len(stack), np.array(centres))))
+            layers.append((level, Layer(np.concatenate([stack, hues]), len(stack), bin_centres(centres))))
         return layers
 
     @cached_property

@@ -1,19 +1,22 @@
 """Histograms of contrast-normalized responses with interpolated bins, in one pass that stays in cache."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from synth.jit import kernel
 from synth.spectral.responses import BLOCK, as_weights, filter_block, lay_out
 from synth.spectral.simd import (
     LANES,
+    WIDE,
     aligned_zeros,
     fma,
     load,
+    load_wide,
     maximum,
-    minimum,
     splat,
+    splat_wide,
     sqrt,
     store,
     total,
@@ -33,12 +36,18 @@ class Layer(NamedTuple):
     normalized : int
         The responses of this many first filters are divided by their RMS, the window's contrast.
     centres : ndarray
-        Rising bin centres, a row for each filter. Further rows are for histograms of the contrast itself.
+        From `bin_centres`, a row for each filter. Further rows are for histograms of the contrast itself.
     """
 
     filters: np.ndarray
     normalized: int
     centres: np.ndarray
+
+
+def bin_centres(rows: ArrayLike) -> np.ndarray:
+    """Round rising rows of centres to four significant bits, so that their float32 sums are exact."""
+    fractions, exponents = np.frexp(np.asarray(rows, np.float64))
+    return np.ldexp(np.round(16 * fractions) / 16, exponents).astype(np.float32)
 
 
 def soft_histograms(
@@ -83,8 +92,6 @@ def soft_histograms(
     grid[:, :rows, : windows.columns] = 1 if masks is None else masks
     cuts = np.arange(images)[:, None] * depth + (np.arange(strips + 1) * rows + strips // 2) // strips
     histograms, bins = layer.centres.shape
-    slopes = 1 / np.diff(layer.centres)
-    ramps = np.stack([slopes, -slopes * layer.centres[:, :-1]], -1).astype(np.float32)
     weights = as_weights(layer.filters)
     counts = np.empty((images, strips, histograms, bins), np.float32)
     _count(
@@ -96,12 +103,17 @@ def soft_histograms(
         layer.normalized,
         len(layer.filters),
         np.array(softness, np.float32),
-        ramps,
+        layer.centres,
         aligned_zeros((max(len(weights), histograms) + 2, BLOCK)),
         aligned_zeros((histograms, bins - 1, LANES)),
         counts,
     )
     return counts
+
+
+@kernel
+def _sum_above(a: Any, b: Any, c: Any, d: Any, floor: float) -> Any:
+    return (maximum(a, floor) + maximum(b, floor)) + (maximum(c, floor) + maximum(d, floor))
 
 
 @kernel
@@ -114,17 +126,20 @@ def _count(
     normalized: int,
     filters: int,
     softness: np.ndarray,
-    ramps: np.ndarray,
+    centres: np.ndarray,
     block: np.ndarray,
     sums: np.ndarray,
     counts: np.ndarray,
 ) -> None:
-    """A bin is the difference of two clamped ramps, and summing a ramp needs no scatter."""
+    """Count with no scatter: ``max(z, b) - max(z, a)`` is ``b - a`` times the share of z in bins up to a.
+
+    Positions that do not count are sent below all bins, and taken off at the end.
+    """
     images, strips, histograms, bins = counts.shape
     gains, floors = block.size - 2 * BLOCK, block.size - BLOCK
     for image in range(images):
         for strip in range(strips):
-            stop, windows = cuts[image, strip + 1], 0.0
+            stop, windows, visited = cuts[image, strip + 1], 0.0, 0
             for at in range(0, sums.size, LANES):
                 store(sums, at, splat(0.0))
             for start in range(cuts[image, strip], stop, BLOCK):
@@ -136,18 +151,21 @@ def _count(
                 if found == 0:
                     continue
                 windows += found
+                visited += BLOCK
                 filter_block(flat, offsets, start, weights, block)
 
-                for x in range(0, BLOCK, LANES):
-                    power = splat(0.0)
+                for x in range(0, BLOCK, WIDE):
+                    power = splat_wide(0.0)
                     for row in range(normalized):
-                        response = load(block, row * BLOCK + x)
+                        response = load_wide(block, row * BLOCK + x)
                         power = fma(response, response, power)
                     contrast = sqrt(power / normalized)
                     for row in range(filters, histograms):
                         store(block, row * BLOCK + x, contrast)
                     store(block, gains + x, 1.0 / (contrast + softness[image]))
-                    store(block, floors + x, where_less(load(block, floors + x), 0.5, _BELOW_ALL_BINS, 0.0))
+                    store(
+                        block, floors + x, where_less(load_wide(block, floors + x), 0.5, _BELOW_ALL_BINS, 0.0)
+                    )
 
                 for row in range(histograms):
                     if row == normalized:
@@ -158,19 +176,18 @@ def _count(
                     b = fma(load(block, at + 16), load(block, gains + 16), load(block, floors + 16))
                     c = fma(load(block, at + 32), load(block, gains + 32), load(block, floors + 32))
                     d = fma(load(block, at + 48), load(block, gains + 48), load(block, floors + 48))
+                    lower = _sum_above(a, b, c, d, centres[row, 0])
                     for k in range(bins - 1):
-                        slope, shift = ramps[row, k, 0], ramps[row, k, 1]
-                        ab = minimum(maximum(fma(a, slope, shift), 0.0), 1.0)
-                        ab += minimum(maximum(fma(b, slope, shift), 0.0), 1.0)
-                        cd = minimum(maximum(fma(c, slope, shift), 0.0), 1.0)
-                        cd += minimum(maximum(fma(d, slope, shift), 0.0), 1.0)
+                        upper = _sum_above(a, b, c, d, centres[row, k + 1])
                         at = (row * (bins - 1) + k) * LANES
-                        store(sums, at, load(sums, at) + (ab + cd))
+                        store(sums, at, load(sums, at) + (upper - lower))
+                        lower = upper
 
             for row in range(histograms):
-                above = windows
+                below = 0.0
                 for k in range(bins - 1):
                     ramp = total(load(sums, (row * (bins - 1) + k) * LANES))
-                    counts[image, strip, row, k] = max(above - ramp, 0.0)
-                    above = ramp
-                counts[image, strip, row, bins - 1] = above
+                    up_to = ramp / (centres[row, k + 1] - centres[row, k]) - (visited - windows)
+                    counts[image, strip, row, k] = max(up_to - below, 0.0)
+                    below = up_to
+                counts[image, strip, row, bins - 1] = max(windows - below, 0.0)
