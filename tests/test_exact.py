@@ -13,7 +13,7 @@ from synth.filters import ica_filters, sample_windows
 from synth.parallel import threads
 from synth.sampler import exact
 from synth.sampler.exact import sweep
-from synth.sampler.exact_finish import BINS, REPORTED_BINS, finish
+from synth.sampler.exact_finish import BINS, REPORTED_BINS, Finisher
 from synth.sampler.exact_layout import Rule
 from synth.sampler.exact_target import Grid, Target, count, l1_errors, measure, value_grid
 
@@ -60,7 +60,8 @@ rules = st.builds(
     cumulative=st.booleans(),
     candidates=st.integers(2, 9),
     reach=st.sampled_from([0.1, 2.0]),
-    together=st.booleans(),
+    directions=st.none(),
+    longest=st.just(np.inf),
 )
 sides = st.sampled_from([1, 2, 3, 5, 8, 21, 64, 65, 131])
 size_lists = st.lists(st.sampled_from([1, 2, 3, 4, 5, 7, 9]), min_size=1, max_size=3)
@@ -75,6 +76,7 @@ def test_incremental_counts_equal_a_recount(shape, sizes, bins, rule, wrap, mask
     rng = np.random.default_rng(0)
     planes, target, grid = problem(rng, shape, sizes, bins, filters=7)
     free, usable = (rng.random((2, *shape[1:])) > [[[0.3]], [[0.01]]]) if masked else (None, None)
+    rule = rule._replace(directions=np.array([[1, -1, 0, 1][: shape[0]]]) if bins % 2 else None)
     before = planes.copy()
     counts = sweep(planes, target, grid, rule, free=free, usable=usable, wrap=wrap, rng=rng)
     np.testing.assert_array_equal(counts, naive_counts(planes, target, usable, wrap))
@@ -96,7 +98,7 @@ def test_incremental_responses_equal_a_recomputation(monkeypatch):
     seen = []
     visit = exact.visit_pixels
     monkeypatch.setattr(
-        exact, "visit_pixels", lambda _, work, *rest: (seen.append(work), visit(_, work, *rest))
+        exact, "visit_pixels", lambda _, work, *rest: seen.append(work) or visit(_, work, *rest)
     )
     sweep(planes, target, grid, Rule(temperature=50), rng=0)
     for lane, weights in enumerate(target.stacks[0]):
@@ -181,6 +183,12 @@ def test_measure_counts_usable_windows_and_leaves_out_filters_that_do_not_fit():
 )
 def test_value_grid(values, grid):
     np.testing.assert_allclose(np.ravel(value_grid(np.array([[values]], np.float32))), grid)
+
+
+def finish(planes, *args, **options):
+    finisher = Finisher(planes, *args, **options)
+    finisher.finish()
+    return finisher.errors()
 
 
 def finishing_target(planes):

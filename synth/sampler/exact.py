@@ -5,7 +5,8 @@ rounds in which no two tiles share a window, and each tile is given its share of
 image of one tile has all of them, and its sweep is an exact Gibbs chain.
 """
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise, product
@@ -24,6 +25,9 @@ from synth.spectral.simd import LANES, aligned_zeros
 
 TILE = 64
 """The longest side of a tile; its responses stay in the second cache."""
+_TILES_PER_REPORT = 128
+_WORK_PER_CALL = 10**8
+"""Vectors of responses binned in one kernel call: a fifth of a second, so that Ctrl-C is heard."""
 
 
 class _Tile(NamedTuple):
@@ -56,6 +60,12 @@ def _rounds(free: np.ndarray, radius: int, rng: np.random.Generator) -> Iterator
         yield tiles
 
 
+def _orders(shape: tuple[int, ...], layout: Layout, rng: np.random.Generator) -> list[np.ndarray]:
+    places = np.argwhere(np.ones(np.minimum(TILE, shape), bool))
+    work = len(places) * len(layout.directions) * layout.candidates * len(layout.masks) * layout.taps.sum()
+    return np.array_split(places[rng.permutation(len(places))], min(len(places), 1 + work // _WORK_PER_CALL))
+
+
 @dataclass(frozen=True)
 class _Sweep:
     """What the tiles of one sweep have in common."""
@@ -68,8 +78,10 @@ class _Sweep:
     layout: Layout
     radius: int
     scales: np.ndarray
-    order: np.ndarray
-    """The (y, x) of every place in a tile, shuffled, so that a tile that stops early is changed evenly."""
+    stopped: threading.Event
+    orders: list[np.ndarray]
+    """The (y, x) of every place in a tile, shuffled, so that a tile that stops early is changed evenly;
+    in one part for each kernel call."""
 
     def _positions(self, tile: _Tile) -> np.ndarray:
         """The responses of the windows centred within ``radius`` of a tile, each window once."""
@@ -116,7 +128,14 @@ class _Sweep:
         change = np.zeros(surplus.shape, np.int32)
         load_share(layout, surplus, tile.before / left, (tile.before + tile.free) / left, work.counters)
         add_surplus(layout, work.counters, -1, change)
-        visit_pixels(layout, work, self.order, allowed * tile.free / left, np.uint64(tile.seed))
+        try:
+            for seed, order in enumerate(self.orders, tile.seed):
+                enough = allowed * tile.free / left
+                if self.stopped.is_set() or visit_pixels(layout, work, order, enough, np.uint64(seed)):
+                    break
+        except KeyboardInterrupt:
+            self.stopped.set()
+            raise
         add_surplus(layout, work.counters, 1, change)
         return change
 
@@ -140,6 +159,7 @@ def sweep(
     usable: np.ndarray | None = None,
     wrap: bool = True,
     enough: float | None = None,
+    progress: Callable[[float], None] | None = None,
     rng: Seed = None,
 ) -> np.ndarray:
     """Redraw each free pixel once, in place, and return the (filters, bins) counts that result.
@@ -160,6 +180,8 @@ def sweep(
         Whether windows wrap around the edges. Otherwise only whole windows count.
     enough
         The mean distance between shares at which to stop. Each tile stops once it has done its part.
+    progress
+        Called now and then, in a large image, with the share of the sweep that is done.
     rng
         The source of randomness.
     """
@@ -171,17 +193,21 @@ def sweep(
         return counts
     layout = arrange(target, grid, rule, free.shape if wrap else None)
     radius = int(layout.tap_rows[0])
-    places = np.argwhere(np.ones(np.minimum(TILE, free.shape), bool))
-    order = places[rng.permutation(len(places))]
-    job = _Sweep(planes, target, free, usable, wrap, layout, radius, bin_scales(target), order)
+    orders = _orders(free.shape, layout, rng)
+    job = _Sweep(
+        planes, target, free, usable, wrap, layout, radius, bin_scales(target), threading.Event(), orders
+    )
 
     running = counts.cumsum(1)
     wanted = np.rint(target.frequencies.cumsum(1) * running[:, -1:]).astype(np.int64)
     allowed = -1.0 if enough is None else enough * float(counts.sum())
-    left = int(np.count_nonzero(free))
+    left = everything = int(np.count_nonzero(free))
     for tiles in _rounds(free, radius, rng):
-        running += sum(
-            thread_map(partial(job.mend, surplus=running - wanted, left=left, allowed=allowed), tiles)
-        )
-        left -= sum(tile.free for tile in tiles)
+        mend = partial(job.mend, surplus=running - wanted, left=left, allowed=allowed)
+        for first in range(0, len(tiles), _TILES_PER_REPORT):
+            batch = tiles[first : first + _TILES_PER_REPORT]
+            running += sum(thread_map(mend, batch))
+            left -= sum(tile.free for tile in batch)
+            if progress is not None and len(tiles) > 1:
+                progress(1 - left / everything)
     return np.diff(running, prepend=0)

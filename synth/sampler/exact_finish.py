@@ -1,26 +1,27 @@
 """Finish a sample with cold exact sweeps on the values that get saved."""
 
+from collections.abc import Callable
+from itertools import cycle, islice
+
 import numpy as np
 
 from synth.filters.windows import Seed
 from synth.sampler.exact import snap, sweep
 from synth.sampler.exact_layout import Rule
-from synth.sampler.exact_target import Grid, Target, l1_errors
+from synth.sampler.exact_target import Grid, Target, count, l1_errors
 
 REPORTED_BINS = 16
 BINS = 2 * REPORTED_BINS
 """Matching half bins matches the reported histograms, and also those shifted by half a width."""
 TOLERANCE = 0.009
 """The mean L1 error, in the reported bins, that ends a finish."""
-_ENOUGH = 0.3
-"""A tile stops when its L2 distance between cumulative shares is this much of the tolerance."""
-
-# The L2 distance leans on the worst bins, and leaves less L1 error than the L1 distance itself does.
-# Small moves that keep the hue come first; larger ones only where those were not enough.
-_GENTLE = Rule(distance="l2", cumulative=True, reach=0.25, together=True)
-_GREY = (_GENTLE, *[_GENTLE._replace(reach=0.4)] * 5)
-_EACH_CHANNEL = _GENTLE._replace(candidates=2, together=False)
-_COLOUR = (_GENTLE, _EACH_CHANNEL, *[_GREY[-1], _EACH_CHANNEL] * 2)
+_MOST_SWEEPS = 6
+_FIRST_REACH, _LATER_REACH = 0.25, 0.4
+_ENOUGH = 0.003
+"""A tile stops at its share of this mean L2 distance between cumulative histograms."""
+_DEVIATIONS = 1.5
+"""The longest stride, in deviations of the differences between neighbouring pixels."""
+_SAMPLED_PIXELS = 2**14
 
 
 def _uneven(planes: np.ndarray) -> np.ndarray:
@@ -33,32 +34,94 @@ def _uneven(planes: np.ndarray) -> np.ndarray:
     return uneven
 
 
-def finish(
-    planes: np.ndarray,
-    target: Target,
-    grid: Grid,
-    *,
-    free: np.ndarray | None = None,
-    usable: np.ndarray | None = None,
-    wrap: bool = True,
-    tolerance: float = TOLERANCE,
-    rng: Seed = None,
-) -> np.ndarray:
-    """Bring the mean L1 error under ``tolerance`` by small moves, in place, and return each filter's error.
+def _difference_covariance(planes: np.ndarray) -> np.ndarray:
+    """How the channels vary together from a pixel to its neighbours; rounding makes it invertible."""
+    height, width = planes.shape[1:]
+    y, x = np.divmod(np.arange(0, height * width, height * width // _SAMPLED_PIXELS | 1), width)
+    here = planes[:, y, x].astype(float)
+    differences = np.hstack([planes[:, y - 1, x] - here, planes[:, y, x - 1] - here])
+    return differences @ differences.T / differences.shape[1] + np.eye(len(planes)) / 6
 
-    The target has `BINS` bins and errors are in `REPORTED_BINS`. Flat areas stay flat. The work is bounded,
-    so call it again, with a lower tolerance, to go further. The other arguments are those of `sweep`.
+
+def gentle_rules(planes: np.ndarray, grid: Grid) -> list[Rule]:
+    """Rules that add no colour of their own: along the main colour axis, then each channel alone.
+
+    The filters are blind to much of what one channel could do, so they would not stop it from adding
+    speckle. Strides are therefore held to the differences that neighbouring pixels already show.
     """
-    rng = np.random.default_rng(rng)
-    free = np.ones(planes.shape[1:], bool) if free is None else free
-    snap(planes, grid, free)
-    movable = free & _uneven(planes)
-    previous = np.inf
-    enough = _ENOUGH * tolerance
-    for rule in _GREY if len(planes) == 1 else _COLOUR:
-        counts = sweep(planes, target, grid, rule, free=movable, usable=usable, wrap=wrap, enough=enough, rng=rng)
-        errors = l1_errors(counts, target, REPORTED_BINS)
-        if errors.sum() <= tolerance * len(errors) or errors.sum() > 0.9 * previous:
-            break
-        previous = errors.sum()
-    return errors
+    covariance = _difference_covariance(planes) / np.outer(grid.step, grid.step)
+    alive = grid.tops > 0
+    axis = np.linalg.eigh(covariance)[1][:, -1] * alive
+    ways = [(np.rint(axis / (np.abs(axis).max() or 1))[None], 3)]
+    if alive.sum() > 1:
+        ways.append((np.eye(len(planes))[alive], 2))
+    rules = []
+    for directions, candidates in ways:
+        rarities = np.vecdot(directions @ np.linalg.inv(covariance), directions)
+        longest = _DEVIATIONS / np.sqrt(np.where(rarities > 0, rarities, np.inf))
+        if (kept := longest > 0.5).any():
+            # The L2 distance leans on the worst bins, and leaves less L1 error than the L1 distance does.
+            rules.append(Rule(0.0, "l2", True, candidates, _LATER_REACH, directions[kept], longest[kept]))
+    return rules
+
+
+class Finisher:
+    """Matches an image, in place, to a target of `BINS` bins. The arguments are those of `sweep`.
+
+    Free pixels are moved onto the grid at once. Those in flat areas then stay as they are.
+    """
+
+    def __init__(
+        self,
+        planes: np.ndarray,
+        target: Target,
+        grid: Grid,
+        *,
+        free: np.ndarray | None = None,
+        usable: np.ndarray | None = None,
+        wrap: bool = True,
+        rng: Seed = None,
+    ) -> None:
+        self.planes, self.target, self.grid, self.usable, self.wrap = planes, target, grid, usable, wrap
+        self.rng = np.random.default_rng(rng)
+        self.free = np.ones(planes.shape[1:], bool) if free is None else free
+        snap(planes, grid, self.free)
+
+    def counts(self) -> np.ndarray:
+        return count(self.planes, self.target, self.usable, self.wrap)
+
+    def errors(self) -> np.ndarray:
+        """Each filter's L1 error in the reported bins."""
+        return l1_errors(self.counts(), self.target, REPORTED_BINS)
+
+    def sweep(
+        self, rule: Rule, enough: float | None = None, progress: Callable[[float], None] | None = None
+    ) -> np.ndarray:
+        """Sweep once, and return `errors`."""
+        counts = sweep(
+            self.planes,
+            self.target,
+            self.grid,
+            rule,
+            free=self.free & _uneven(self.planes),
+            usable=self.usable,
+            wrap=self.wrap,
+            enough=enough,
+            progress=progress,
+            rng=self.rng,
+        )
+        return l1_errors(counts, self.target, REPORTED_BINS)
+
+    def finish(self, progress: Callable[[float], None] | None = None) -> None:
+        """Bring the mean error under `TOLERANCE`, or as near as a few sweeps of small moves get.
+
+        Most images need one sweep, so ``progress`` is told the share of the first that is done.
+        """
+        rules = gentle_rules(self.planes, self.grid) if self.target.stacks else []
+        history = [np.inf] * len(rules)
+        for number, rule in enumerate(islice(cycle(rules), _MOST_SWEEPS)):
+            first = rule._replace(reach=_FIRST_REACH)
+            error = (self.sweep(rule, _ENOUGH) if number else self.sweep(first, _ENOUGH, progress)).mean()
+            if error <= TOLERANCE or error > 0.9 * history[-len(rules)]:
+                return
+            history.append(error)

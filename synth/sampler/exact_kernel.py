@@ -59,7 +59,7 @@ class Layout(NamedTuple):
     masks: np.ndarray
     """(words,): the bits of each word that the distance reads."""
     directions: np.ndarray
-    """(directions, channels): 1 for the channels that a move changes."""
+    """(directions, channels): the steps that each channel takes in a move of one."""
     strides: np.ndarray
     """(directions,): the most steps between neighbouring candidates."""
     low: np.ndarray
@@ -299,8 +299,8 @@ def _step_of(layout: Layout, value: float, channel: int) -> int:
 
 
 @kernel
-def visit_pixels(layout: Layout, work: Workspace, order: np.ndarray, enough: float, seed: Any) -> None:
-    """Redraw a tile's free pixels until the energy is at most ``enough``.
+def visit_pixels(layout: Layout, work: Workspace, order: np.ndarray, enough: float, seed: Any) -> bool:
+    """Redraw a tile's free pixels until the energy is at most ``enough``, and say whether it is.
 
     ``order`` lists (y, x) pairs that cover the tile, and is entered at a random place. The seed is a uint64.
     """
@@ -319,6 +319,7 @@ def visit_pixels(layout: Layout, work: Workspace, order: np.ndarray, enough: flo
             for channel in range(layout.tops.size):
                 if directions[direction, channel]:
                     step = _step_of(layout, planes[channel, top + y, left + x], channel)
+                    step = step if directions[direction, channel] > 0 else layout.tops[channel] - step
                     down, up = min(down, step), min(up, layout.tops[channel] - step)
 
             seed += np.uint64(0x9E3779B97F4A7C15)  # SplitMix64
@@ -349,7 +350,9 @@ def visit_pixels(layout: Layout, work: Workspace, order: np.ndarray, enough: flo
                 _accept(layout, work, direction, chosen, move)
                 for channel in range(layout.tops.size):
                     if directions[direction, channel]:
-                        step = _step_of(layout, planes[channel, top + y, left + x], channel) + move
+                        step = _step_of(layout, planes[channel, top + y, left + x], channel)
+                        step += move * directions[direction, channel]
                         planes[channel, top + y, left + x] = layout.low[channel] + step * layout.step[channel]
             if energy <= enough:
-                return
+                return True
+    return False

@@ -28,8 +28,11 @@ class Rule(NamedTuple):
     reach
         The most that neighbouring candidates lie apart, in the bins that they move a typical response;
         but always one step of the grid at least.
-    together
-        Move all channels by the same number of steps, which keeps a pixel's hue, instead of one at a time.
+    directions
+        (directions, channels) of -1, 0 and 1: the ways in which a pixel is moved, one after another.
+        By default each channel alone.
+    longest
+        For all directions or for each, a limit in steps on what ``reach`` allows.
     """
 
     temperature: float = 0.0
@@ -37,7 +40,8 @@ class Rule(NamedTuple):
     cumulative: bool = False
     candidates: int = 3
     reach: float = 0.25
-    together: bool = False
+    directions: np.ndarray | None = None
+    longest: np.ndarray | float = np.inf
 
 
 def bin_scales(target: Target) -> np.ndarray:
@@ -87,14 +91,14 @@ def arrange(target: Target, grid: Grid, rule: Rule, torus: tuple[int, ...] | Non
     taps = 1 + (by_tap.any(1) * np.arange(offsets.shape[1])).max(1)
 
     tops = grid.tops
-    directions = np.eye(channels, dtype=np.int64)[tops > 0]
-    if rule.together and len(directions):
-        directions = directions.sum(0, keepdims=True)
+    directions = np.array(np.eye(channels) if rule.directions is None else rule.directions, np.int64)
     moved = np.einsum("dc,fct->dft", (directions * grid.step).astype(np.float32), by_tap)
     weights = aligned_zeros((len(directions), groups, offsets.shape[1], LANES))
     weights[:] = moved.reshape(len(directions), groups, LANES, offsets.shape[1]).swapaxes(2, 3)
     typical = np.sqrt(np.square(moved, dtype=float).sum(2)[:, :filters] / taps[:filters]).mean(1)
-    strides = np.clip(np.rint(rule.reach / np.maximum(typical, 1e-30)), 1, max(1, tops.max() // 2))
+    strides = (
+        np.minimum(rule.reach / np.maximum(typical, 1e-30), rule.longest).round().clip(1, max(1, tops.max() // 2))
+    )
 
     words, masks = _split_bins(target.bins)
     return Layout(

@@ -60,6 +60,10 @@ class Grid(NamedTuple):
         """The number of steps from ``low`` to ``high``, forgiving the rounding of float32."""
         return ((self.high - self.low) / self.step + 0.05).astype(np.int64)
 
+    def thinned(self, levels: int) -> "Grid":
+        """The same range in at most ``levels`` values."""
+        return self._replace(step=np.maximum(self.step, (self.high - self.low) / (levels - 1)))
+
 
 def value_grid(planes: np.ndarray, usable: np.ndarray | None = None) -> Grid:
     """The coarsest grid that holds the ``usable`` pixels of (channels, height, width) planes.
@@ -149,13 +153,19 @@ def _extremes(planes: np.ndarray, stack: np.ndarray, usable: np.ndarray | None, 
     return np.array([lows.min(0, initial=np.inf), highs.max(0, initial=-np.inf)])
 
 
+def merged(histograms: np.ndarray, bins: int) -> np.ndarray:
+    """(filters, bins) histograms from finer ones, by summing neighbours."""
+    return histograms.reshape(len(histograms), bins, histograms.shape[1] // bins).sum(2)
+
+
 def l1_errors(counts: np.ndarray, target: Target, bins: int | None = None) -> np.ndarray:
     """Each filter's L1 error, from 0 to 2, with neighbours merged into ``bins`` bins if that is given.
 
     A filter with no window in the image has no error.
     """
-    shape = (len(counts), bins or target.bins, target.bins // (bins or target.bins))
-    ours, theirs = (shares.reshape(shape).sum(-1) for shares in (frequencies(counts), target.frequencies))
+    ours, theirs = (
+        merged(shares, bins or target.bins) for shares in (frequencies(counts), target.frequencies)
+    )
     return l1(ours, theirs) * counts.any(1)
 
 

@@ -1,19 +1,22 @@
 """One run of the sampler: anneal the planes, finish on the saved values, and put the fixed pixels back."""
 
+from collections.abc import Callable
+from functools import partial
 from numbers import Integral
 
 import numpy as np
 
 from synth.errors import InputError
 from synth.images import check_image
-from synth.sampler import exact
-from synth.sampler.anneal import Annealing, State
+from synth.sampler.anneal import Annealing, MakeSweeper, State
 from synth.sampler.canvas import Canvas, Edges, grow
 from synth.sampler.checkpoint import Checkpoint
 from synth.sampler.descent import Descent
-from synth.sampler.exact_finish import REPORTED_BINS, finish
+from synth.sampler.exact import snap
+from synth.sampler.exact_finish import REPORTED_BINS, Finisher
+from synth.sampler.exact_level import BINS, HeatBath, Method
 from synth.sampler.exact_match import match
-from synth.sampler.exact_target import count, l1_errors
+from synth.sampler.exact_target import Grid, merged
 from synth.sampler.model import Model
 from synth.sampler.model_file import model_arrays
 from synth.spectral.histograms import frequencies
@@ -23,8 +26,8 @@ from synth.synthesis.recipes import Recipe
 from synth.synthesis.settings import Settings
 
 _FRAME_SIDE = 512
-_ANNEALING_SHARE = 0.93
-"""Of the progress bar; exact sweeps take the rest."""
+_ANNEALING_SHARE, _FINISHING_SHARE = 0.93, 0.06
+"""Of the progress bar."""
 
 
 def sample_free(
@@ -111,8 +114,27 @@ def _anneal(
             if len(trace.frames) <= share * (trace.frame_count - 1) < trace.frame_count - 1:
                 trace.frames.append(_frame(model, canvas, planes))
 
-    annealing = Annealing(model.levels, canvas, recipe.schedule, Descent, watch)
+    def within_sweep(share: float) -> None:
+        if progress is not None:
+            done = annealing.done + share * annealing.costs[state.stage]
+            progress(done / annealing.total * _ANNEALING_SHARE, 1)
+
+    annealing = Annealing(
+        model.levels, canvas, recipe.schedule, _sweeper(model, settings, within_sweep), watch
+    )
     return resize(annealing.run(state), canvas.shape, canvas.wraps)
+
+
+def _sweeper(model: Model, settings: Settings, progress: Callable[[float], None]) -> MakeSweeper:
+    if settings.distance == "wasserstein":
+        return Descent
+    grid = None
+    # Grey levels are those of the channels, which with several of them are not the planes.
+    if settings.grey_levels is not None and len(model.grid.step) == 1:
+        low, high, step = model.grid.thinned(settings.grey_levels)
+        mean, gain = model.channels.mean, float(model.channels.axes[0, 0])
+        grid = Grid((low - mean) * gain, (high - mean) * gain, step * gain)
+    return partial(HeatBath, Method(settings.distance, settings.bins or BINS, grid, progress))
 
 
 def _to_range(model: Model, planes: np.ndarray) -> np.ndarray:
@@ -137,20 +159,22 @@ def _finish(
     rng: np.random.Generator,
 ) -> None:
     """Move ``units`` onto the values that get saved, and match the finishing histograms there."""
-    target, grid, free, wrap = model.finishing, model.grid, canvas.free, canvas.wraps
+    target, free, wrap = model.finishing, canvas.free, canvas.wraps
+    grid = model.grid if settings.grey_levels is None else model.grid.thinned(settings.grey_levels)
     usable = None if free is None or canvas.edges == "frame" else grow(free, FINISHING_SIZE - 1, wrap)
-    exact.snap(units, grid, np.ones(canvas.shape, bool) if free is None else free)
-    if recipe.finish and target.stacks:
-        finish(units, target, grid, free=free, usable=usable, wrap=wrap, rng=rng)
+    finisher = Finisher(units, target, grid, free=free, usable=usable, wrap=wrap, rng=rng)
+
+    def report(share: float) -> None:
+        if settings.progress is not None:
+            settings.progress(_ANNEALING_SHARE + _FINISHING_SHARE * share, 1)
+
+    if recipe.finish:
+        finisher.finish(report)
     if settings.match is not None:
-
-        def sweep(rule: exact.Rule) -> np.ndarray:
-            counts = exact.sweep(units, target, grid, rule, free=free, usable=usable, wrap=wrap, rng=rng)
-            return l1_errors(counts, target, REPORTED_BINS)
-
-        match(sweep, l1_errors(count(units, target, usable, wrap), target, REPORTED_BINS), settings.match)
+        match(finisher, settings.match, partial(report, 1.0))
+    if settings.grey_levels is not None:
+        snap(units, model.grid, finisher.free)
     if settings.trace is not None:
         settings.trace.target, settings.trace.reached = (
-            shares.reshape(len(shares), REPORTED_BINS, target.bins // REPORTED_BINS).sum(2)
-            for shares in (target.frequencies, frequencies(count(units, target, usable, wrap)))
+            merged(shares, REPORTED_BINS) for shares in (target.frequencies, frequencies(finisher.counts()))
         )

@@ -14,6 +14,7 @@ from synth.files import PathLike
 from synth.filters import Bank
 from synth.filters.learn import KINDS
 from synth.filters.windows import Seed
+from synth.sampler.exact_level import exact_schedule
 from synth.synthesis.recipes import Recipe
 from synth.synthesis.trace import Trace
 
@@ -40,7 +41,7 @@ class Options(TypedDict, total=False):
         The number of scales, and of sweeps at each, in place of the quality's own.
     temperature, cooling, final_temperature : float
         The first level starts at `temperature`, each later one at `cooling` times the start of the one
-        before, and each cools to `final_temperature`.
+        before, and each cools to `final_temperature`. For "l1" and "l2" temperatures are in counts.
     bins, grey_levels : int
         For "l1" and "l2": the bins of a histogram, and the values that a pixel may take.
     match : float
@@ -123,7 +124,7 @@ class Settings:
         for name, limits in _RANGES.items():
             if getattr(settings, name) is not None:
                 check_number(name, getattr(settings, name), *limits)
-        if isinstance(settings.rng, Integral):
+        if isinstance(settings.rng, Real | str):
             check_number("rng", settings.rng, Integral, 0)
         if settings.distance == "wasserstein" and (settings.bins or settings.grey_levels):
             raise InputError(
@@ -134,6 +135,9 @@ class Settings:
     def recipe(self, table: Mapping[str, Recipe]) -> Recipe:
         """The quality's recipe from ``table``, with the schedule that the user asked for."""
         recipe = table[self.quality]
+        if self.distance != "wasserstein":
+            schedule = exact_schedule(recipe.schedule, self.quality, self.levels)
+            recipe = replace(recipe, schedule=schedule, finish=True)
         changes: dict[str, Any] = {
             name: getattr(self, name)
             for name in ("temperature", "cooling", "final_temperature")
