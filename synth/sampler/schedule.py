@@ -38,7 +38,7 @@ class Schedule:
     gain: float = 2.0
     momentum: float = 0.9
     fade: float = 0.3
-    detail: float = 0.5
+    detail: float = 1.0
     restarts: int = 1
     trial_levels: int = 0
 

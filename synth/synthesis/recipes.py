@@ -1,6 +1,7 @@
-"""The tuned settings of each quality. Tuples hold values for the full size, half of it, a quarter and so on."""
+"""The tuned settings of each quality. Tuples hold values for the full size, half, a quarter and so on."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from synth.sampler.schedule import Schedule
 
@@ -40,22 +41,16 @@ class Recipe:
 
 TEXTURE = {
     "draft": Recipe(Schedule((16, 30, 50)), filters=(128, 256), area=(5, 8), finish=False),
-    "normal": Recipe(Schedule((40, 80, 120)), filters=(512, 1024), area=(10,)),
+    "normal": Recipe(Schedule((60, 100, 120)), filters=(1024,), area=(10,)),
     "best": Recipe(Schedule((300, 800, 1500)), filters=(4096,), area=(20, 29)),
 }
 
+# An object's histograms have one exact solution. Small, sure steps reach it, where large ones circle it.
+_object_schedule = partial(Schedule, gain=0.6, fade=0.15, detail=0, trial_levels=4)
+_object = partial(Recipe, coarsest=6, levels_per_octave=3, whitening=0.38)
+
 OBJECT = {
-    "draft": Recipe(Schedule((30, 60, 100), detail=0), filters=(256,), area=(10,), coarsest=6, finish=False),
-    "normal": Recipe(
-        Schedule((100, 150, 200), detail=0, restarts=6, trial_levels=3),
-        filters=(512,),
-        area=(10,),
-        coarsest=6,
-    ),
-    "best": Recipe(
-        Schedule((600, 600, 400), detail=0, restarts=24, trial_levels=4),
-        filters=(2048,),
-        area=(13,),
-        coarsest=6,
-    ),
+    "draft": _object(_object_schedule((30, 50, 100)), filters=(256,), area=(13,), finish=False),
+    "normal": _object(_object_schedule((150, 170, 220), restarts=3), filters=(768,), area=(20,)),
+    "best": _object(_object_schedule((1200, 1000, 800), restarts=8), filters=(2048,), area=(25,)),
 }
