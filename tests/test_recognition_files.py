@@ -103,7 +103,7 @@ def test_mistakes_get_a_message_and_lose_nothing(run, dataset, tmp_path):
 def test_every_kind_of_model_is_kept():
     models = [synth.Recognizer.load(path) for path in SAVED]
     assert len({type(model.featurizer) for model in models}) == 3
-    assert len({type(model.classifier) for model in models}) == 3
+    assert len({type(model.classifier) for model in models}) == 4
 
 
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)

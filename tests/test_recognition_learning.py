@@ -135,6 +135,15 @@ def test_colour_is_used_where_there_is_some():
     assert synth.evaluate(tinted, np.arange(18) % 2, train=4, trials=2, rng=0).worst == 1
 
 
+def test_a_model_trained_in_colour_recognizes_grey_images(tmp_path):
+    images, labels = crops(6)
+    tinted = [
+        image[..., None] * np.roll([1, 0.9, 0.95], index // 6) / 255 for index, image in enumerate(images)
+    ]
+    synth.train(tinted, labels).save(tmp_path / "model.npz")
+    assert accuracy(tmp_path / "model.npz", *crops(10, seed=1)) >= 0.95
+
+
 def test_twelve_bits_in_sixteen_and_floats_up_to_255_are_recognized():
     (known, known_labels), (images, labels) = crops(6), crops(10, seed=1)
     for convert in (lambda image: image.astype(np.uint16) * 16, lambda image: image.astype(float)):

@@ -95,8 +95,7 @@ def fit_discriminant(
     chunks = [slice(start, start + _CHUNK) for start in range(0, len(rows), _CHUNK)]
     means = np.array([features[rows[member]].mean(0, np.float64) for member in members], np.float32)
     origin = means.mean(0)
-    used = np.flatnonzero(means.any(0))  # Grey images leave their colour features at zero.
-    used = slice(0, used[-1] + 1 if len(used) else 1)
+    used = slice(0, np.flatnonzero(weights)[-1] + 1)  # Colour comes last, and may have no weight.
     energies = np.empty(len(rows))
 
     def residuals(part: slice) -> np.ndarray:

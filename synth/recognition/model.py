@@ -14,20 +14,17 @@ from synth.files import PathLike
 from synth.recognition.batches import Described, Featurizer, Progress, report_skipped, stream_features
 from synth.recognition.calibration import softmax
 from synth.recognition.choices import PRESETS
+from synth.recognition.classifiers import Classifier, classifier_from_archive, classifier_to_archive
 from synth.recognition.datasets import Images, Masks, as_sources
-from synth.recognition.discriminant import Discriminant
-from synth.recognition.paper_classifiers import NearestNeighbour, Perceptron
 from synth.recognition.paper_features import PaperFeatures
 from synth.recognition.pictures import Source
 from synth.recognition.pixel_features import PixelFeatures
-from synth.recognition.presets import Classifier
 from synth.recognition.pyramid_features import PyramidFeatures
 from synth.recognition.segmentation.windows import WindowClassifier
 
 _KIND = "recognition model"
 _VERSION = 1
 _FEATURIZERS: dict[str, Any] = {"pyramid": PyramidFeatures, "paper": PaperFeatures, "pixels": PixelFeatures}
-_CLASSIFIERS: dict[str, Any] = {"discriminant": Discriminant, "mlp": Perceptron, "nearest": NearestNeighbour}
 
 
 class Prediction(NamedTuple):
@@ -90,11 +87,15 @@ class Recognizer:
             "preset": self.preset,
             "sharpness": self.sharpness,
         }
+        metadata["featurizer"] = next(
+            name for name, kind in _FEATURIZERS.items() if kind is type(self.featurizer)
+        )
         arrays = {} if self.windows is None else self.windows.to_arrays()
-        for role, kinds in (("featurizer", _FEATURIZERS), ("classifier", _CLASSIFIERS)):
-            part = getattr(self, role)
-            own_metadata, own_arrays = part.to_archive()
-            metadata |= own_metadata | {role: next(name for name in kinds if kinds[name] is type(part))}
+        for own_metadata, own_arrays in (
+            self.featurizer.to_archive(),
+            classifier_to_archive(self.classifier),
+        ):
+            metadata |= own_metadata
             arrays |= own_arrays
         save_archive(path, _KIND, _VERSION, metadata | {"has_windows": self.windows is not None}, arrays)
 
@@ -108,12 +109,11 @@ class Recognizer:
         featurizer = _FEATURIZERS[archive.value("featurizer", str, choices=_FEATURIZERS)].from_archive(
             archive
         )
-        classifier = _CLASSIFIERS[archive.value("classifier", str, choices=_CLASSIFIERS)]
         return cls(
             classes,
             archive.value("preset", str, choices=PRESETS),
             featurizer,
-            classifier.from_archive(archive, len(featurizer), len(classes)),
+            classifier_from_archive(archive, len(featurizer), len(classes)),
             archive.value("sharpness", float, low=0, high=1e6),
             WindowClassifier.from_archive(archive, len(classes))
             if archive.value("has_windows", bool)

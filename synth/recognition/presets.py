@@ -9,12 +9,11 @@ import numpy as np
 from synth.errors import InputError
 from synth.recognition.batches import Described, Featurizer, Views
 from synth.recognition.choices import CLASSIFIERS, PAPER_FILTERS, PRESETS, PYRAMID_FILTERS
+from synth.recognition.classifiers import Classifier, ColourOrGrey
 from synth.recognition.datasets import Dataset
-from synth.recognition.discriminant import Discriminant, fit_discriminant
+from synth.recognition.discriminant import fit_discriminant
 from synth.recognition.discriminative import add_discriminative_filters
 from synth.recognition.paper_classifiers import (
-    NearestNeighbour,
-    Perceptron,
     fit_nearest_neighbour,
     fit_perceptron,
 )
@@ -22,8 +21,6 @@ from synth.recognition.paper_features import learn_paper_features
 from synth.recognition.pixel_features import learn_pixel_features
 from synth.recognition.pyramid_features import PyramidFeatures, generic_filters
 from synth.recognition.views import training_views
-
-Classifier = Discriminant | Perceptron | NearestNeighbour
 
 
 class _Settings(NamedTuple):
@@ -104,16 +101,21 @@ class Recipe:
         """Fit to these `rows` of `described`, whose classes are `labels`."""
         pixels = float(np.median(described.pixels[rows]))
         weights = featurizer.reliability(pixels)
-        kind = self.classifier or ("mlp" if self.preset == "paper" else "discriminant")
-        if kind != "discriminant":
-            examples = described.features[rows]
-            weights = weights * examples.any(0)  # What was trained on grey ignores colour.
-            if kind == "mlp":
-                return fit_perceptron(examples, labels, weights, rng)
-            return fit_nearest_neighbour(examples, labels, weights)
         settings = _SETTINGS[self.preset]
         ridge = _RIDGE * (1 + _NOISY_PIXELS / settings.features.get("area", max(pixels, 1024)))
-        return fit_discriminant(described.features, rows, labels, weights, ridge, settings.sphering)
+
+        def fit(weights: np.ndarray) -> Classifier:
+            kind = self.classifier or ("mlp" if self.preset == "paper" else "discriminant")
+            if kind == "mlp":
+                return fit_perceptron(described.features[rows], labels, weights, rng)
+            if kind == "nearest":
+                return fit_nearest_neighbour(described.features[rows], labels, weights)
+            return fit_discriminant(described.features, rows, labels, weights, ridge, settings.sphering)
+
+        start = featurizer.colour_start if isinstance(featurizer, PyramidFeatures) else len(featurizer)
+        grey = fit(weights * (np.arange(len(weights)) < start))
+        has_colour = described.features[rows, start:].any()
+        return ColourOrGrey(fit(weights), grey, start) if has_colour else grey
 
 
 def _check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:

@@ -100,9 +100,14 @@ class PyramidFeatures:
     def __len__(self) -> int:
         return sum(self._length(layer) for _, layer in self._grey_layers + self._chroma_layers)
 
+    @property
+    def colour_start(self) -> int:
+        """The first of the colour features, which come last."""
+        return sum(self._length(layer) for _, layer in self._grey_layers)
+
     def describe(self, pictures: Iterable[Picture]) -> np.ndarray:
         """Return a float32 row of features for each picture. Only a few pictures are held at a time."""
-        length, features = len(self), []
+        length, features = len(self), list[np.ndarray]()
         waiting: dict[Any, list[tuple[int, Picture]]] = defaultdict(list)
 
         def flush(key: Any) -> None:

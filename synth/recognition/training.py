@@ -10,6 +10,7 @@ from synth import parallel
 from synth.filters.windows import Seed
 from synth.recognition.batches import Progress, describe_sources, report_skipped, survey
 from synth.recognition.calibration import fit_sharpness
+from synth.recognition.classifiers import Classifier
 from synth.recognition.datasets import Dataset, Images, Masks, as_dataset
 from synth.recognition.model import Recognizer
 from synth.recognition.paper_classifiers import fixed_steps_allowed
@@ -101,7 +102,7 @@ def fit_recognizer(
     dataset.subset(described.owners[described.originals()]).check_classes()
     labels, seed = dataset.labels[described.owners], rng.integers(2**63)
 
-    def fit(rows: np.ndarray) -> Any:
+    def fit(rows: np.ndarray) -> Classifier:
         return recipe.fit_classifier(featurizer, described, rows, labels[rows], np.random.default_rng(seed))
 
     def held_out_scores(known: np.ndarray, held_out: np.ndarray) -> np.ndarray:

@@ -62,5 +62,6 @@ def _patches(picture: Picture) -> Iterator[Picture]:
     while side >= _SMALLEST_PATCH:
         corners = picture.patch_corners(side)
         for turn, index in enumerate(np.linspace(0, len(corners) - 1, min(_PATCHES, len(corners)))):
-            yield picture.crop(*corners[round(index)], side, side).turned(2 * turn)
+            y, x = corners[round(index)]
+            yield picture.crop(y, x, side, side).turned(2 * turn)
         side //= 2

@@ -1,0 +1,61 @@
+"""The kinds of classifier, their place in a model file, and a pair of them for colour and for grey."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from synth.archive import Archive
+from synth.recognition.discriminant import Discriminant
+from synth.recognition.paper_classifiers import NearestNeighbour, Perceptron
+
+_KINDS: dict[str, Any] = {"discriminant": Discriminant, "mlp": Perceptron, "nearest": NearestNeighbour}
+_GREY = "grey_"
+
+
+class Classifier(Protocol):
+    def scores(self, features: np.ndarray) -> np.ndarray: ...
+
+
+@dataclass(frozen=True, eq=False)
+class ColourOrGrey:
+    """A classifier that leans on colour fails on grey images, so those go to one that never saw colour.
+
+    An image is grey if its features from `colour_start` on are zero.
+    """
+
+    colour: Classifier
+    grey: Classifier
+    colour_start: int
+
+    def scores(self, features: np.ndarray) -> np.ndarray:
+        scores, is_grey = self.colour.scores(features), ~features[:, self.colour_start :].any(1)
+        if is_grey.any():
+            scores[is_grey] = self.grey.scores(features[is_grey])
+        return scores
+
+
+def classifier_to_archive(classifier: Any) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """Return the metadata and the arrays that `classifier_from_archive` reads."""
+    if isinstance(classifier, ColourOrGrey):
+        metadata, arrays = classifier_to_archive(classifier.colour)
+        grey_metadata, grey_arrays = classifier_to_archive(classifier.grey)
+        metadata |= {"grey": grey_metadata, "colour_start": classifier.colour_start}
+        return metadata, arrays | {_GREY + name: array for name, array in grey_arrays.items()}
+    metadata, arrays = classifier.to_archive()
+    return metadata | {
+        "classifier": next(name for name in _KINDS if _KINDS[name] is type(classifier))
+    }, arrays
+
+
+def classifier_from_archive(archive: Archive, features: int, classes: int) -> Classifier:
+    def read(part: Archive) -> Classifier:
+        return _KINDS[part.value("classifier", str, choices=_KINDS)].from_archive(part, features, classes)
+
+    if "grey" not in archive:
+        return read(archive)
+    arrays = {
+        name.removeprefix(_GREY): array for name, array in archive.arrays.items() if name.startswith(_GREY)
+    }
+    grey = read(replace(archive, metadata=archive.value("grey", dict), arrays=arrays))
+    return ColourOrGrey(read(archive), grey, archive.value("colour_start", int, low=0, high=features))
