@@ -76,6 +76,7 @@ def load_model(path: PathLike) -> Model:
     grid = Grid(*_bounded(archive, "grid", np.float64, (3, units)))
     steps = (grid.high - grid.low) / np.maximum(grid.step, 1e-30)
     _require(archive, "grid", (grid.step > 0).all() and (steps >= 0).all() and (steps < 2**16).all())
+    _require(archive, "scale", _fits_dtype(channels, grid))
     count = archive.value("levels", int, low=0, high=64 * bool(planes))
     levels = tuple(_read_level(archive, f"level_{index}_", planes) for index in range(count))
     has_alpha = archive.value("has_alpha", bool, choices=(False, len(channels.source) > 1))
@@ -99,6 +100,16 @@ def _shares(archive: Archive, name: str, shape: tuple[int, ...]) -> np.ndarray:
     shares = _bounded(archive, name, np.float64, shape)
     _require(archive, name, (shares >= 0).all() and np.allclose(shares.sum(-1), 1))
     return shares
+
+
+def _fits_dtype(channels: Channels, grid: Grid) -> bool:
+    """Whether the image's dtype holds every value that a sample may take."""
+    dtype = np.dtype("u1") if channels.dtype.kind == "b" else channels.dtype
+    limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+    with np.errstate(over="ignore"):
+        ends = channels.offset + channels.scale * np.array([grid.low, grid.high])[:, channels.source]
+    slack = 1 + 1e-9
+    return bool((ends / slack >= float(limits.min)).all() and (ends / slack <= float(limits.max)).all())
 
 
 def _read_channels(archive: Archive) -> Channels:

@@ -121,7 +121,7 @@ def compare(
         if isinstance(first, Model):
             return _compare_with_model(first, chosen, image if first.fixed is not None else other, wrap)
         whole = as_image(first, "the first image")
-        exemplar = as_exemplar(whole, name="the first image", min_side=FINISHING_SIZE)
+        exemplar = as_exemplar(whole, name="the first image", min_side=1 if chosen else FINISHING_SIZE)
         rms = _rms(whole, image)
         if chosen is None:
             channels = fit_channels([exemplar.values], whole.pixels.ndim)

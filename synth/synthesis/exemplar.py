@@ -37,7 +37,7 @@ def listed(images: Any) -> list[Any]:
         return [images]
     if not images:
         raise InputError("give at least one image")
-    return list(images) if isinstance(images[0], Image) or np.ndim(images[0]) > 1 else [images]
+    return [images] if isinstance(images[0], list | tuple) or np.ndim(images[0]) == 1 else list(images)
 
 
 def as_image(

@@ -78,6 +78,8 @@ def object(
     checked = as_image(image, min_side=MIN_SIDE, allow_nan=True)
     height, width = checked.pixels.shape[:2]
     if model is not None:
+        if not isinstance(model, Model):
+            raise InputError(f"model must come from synth.analyze or synth.Model.load, not {model!r:.100}")
         refuse_relearning(settings)
         if model.fixed is None:
             raise InputError("this is a texture's model; analyze the object with a border or fixed pixels")

@@ -23,10 +23,11 @@ Size = int | Sequence[int]
 
 def as_size(size: Size | None, default: tuple[int, ...], channels: int = 1) -> tuple[int, int]:
     """A height and width within the limits, from one number or two."""
-    sides = default[:2] if size is None else (size, size) if np.ndim(size) == 0 else size
-    if np.shape(sides) != (2,) or not all(isinstance(side, Integral) for side in np.array(sides, object)):
+    given = np.array(default[:2] if size is None else size, object)
+    sides = given.repeat(2) if given.ndim == 0 else given
+    if sides.shape != (2,) or not all(isinstance(side, Integral) for side in sides):
         raise InputError(f"size must be a whole number or (height, width), not {size!r}")
-    height, width = map(int, np.array(sides, object))
+    height, width = map(int, sides)
     check_size(height, width, channels)
     return height, width
 
@@ -53,6 +54,8 @@ def texture_model(
             )
         return exemplar
     images = listed(exemplar)
+    if any(isinstance(image, Model) for image in images):
+        raise InputError("a model can only serve alone; analyze several images together to pool them")
     exemplars = as_exemplars(images, mask)
     if even_lighting:
         exemplars = parallel.thread_map(evenly_lit, exemplars)

@@ -1,0 +1,92 @@
+"""synth compare."""
+
+import json
+
+import numpy as np
+import pytest
+
+import synth
+
+
+@pytest.fixture
+def grass():
+    return synth.example("grass")[:80, :70]
+
+
+@pytest.mark.parametrize("command", ["texture", "object"])
+@pytest.mark.parametrize("colour", [False, True])
+def test_it_recomputes_the_error_that_sampling_printed(run, tmp_path, gravel, command, colour):
+    exemplar, model, sample = (tmp_path / name for name in ("exemplar.png", "model.npz", "sample.png"))
+    grey = gravel[:40, :48]
+    synth.write_image(exemplar, np.dstack([grey, grey[::-1], grey // 2]) * np.uint16(250) if colour else grey)
+    printed = run(command, exemplar, "-o", sample, "--seed", 0, "--sweeps", 2).stdout
+    run("analyze", exemplar, "-o", model, *["--border", 3] * (command == "object"))
+    for reference in (exemplar, model):
+        result = json.loads(run("compare", reference, sample, "--json").stdout)
+        assert f"histogram error {result['mean']['l1']:.4f} " in printed
+        assert f"worst filter {max(row['l1'] for row in result['filters']):.4f}" in printed
+    assert json.loads(run("compare", sample, sample, "--json").stdout)["total"]["l1"] == 0
+
+
+def test_distances_by_hand():
+    first = np.repeat([[0.0, 0, 1, 1]], 4, 0)
+    second = np.repeat([[0.0, 1, 1, 1]], 4, 0)
+    result = synth.compare(first, second, filters=synth.Bank((np.ones((2, 1, 1, 1)),)))
+    expected = {
+        "l1": 0.5,
+        "l2": np.sqrt(2) / 4,
+        "chi_square": 1 / 12 + 1 / 20,
+        "wasserstein": 0.25 * 15 / 16,
+        "kl": (np.log(2) + np.log(2 / 3)) / 2,
+    }
+    assert result.mean == pytest.approx(expected, abs=1e-4)
+    assert result.total["l1"] == pytest.approx(1)
+    assert result.rms == 0.5
+
+
+@pytest.mark.parametrize("filters", [None, "classic", "ica", "pca", "kmeans"])
+def test_the_same_texture_is_nearer_than_another(gravel, grass, filters):
+    itself, same, other = (
+        synth.compare(gravel, image, filters=filters)
+        for image in (gravel, synth.example("gravel")[300:], grass)
+    )
+    assert (itself.rms, same.rms) == (0, None)
+    for name in itself.total:
+        assert 0 == itself.total[name] < same.total[name] < other.total[name]
+
+
+@pytest.mark.parametrize("filters", [None, "pca"])
+def test_depth_and_the_way_grey_is_saved_do_not_matter(gravel, filters):
+    opaque = np.dstack([gravel] * 3 + [np.full_like(gravel, 255)])
+    for other in (gravel * np.uint16(257), gravel / 255, np.dstack([gravel] * 3), opaque):
+        for result in (synth.compare(*pair, filters=filters) for pair in [(gravel, other), (other, gravel)]):
+            assert result.mean["l1"] < 1e-3 and result.rms < 1e-6
+
+
+def test_what_the_first_images_filters_cannot_see_still_counts(gravel):
+    grey, false_colour = np.dstack([gravel] * 3), np.dstack([gravel, gravel // 2, gravel])
+    for first, second in [(grey, false_colour), (gravel, false_colour), (np.full_like(gravel, 9), gravel)]:
+        result = synth.compare(first, second)
+        assert result.kind == "classic" and result.mean["l1"] > 0.1
+
+
+def test_transparent_pixels_do_not_count(gravel):
+    cut_out = np.dstack([gravel, np.full_like(gravel, 255)])
+    cut_out[:, 60:] = 0
+    assert synth.compare(gravel[:, :60], cut_out).total["l1"] == 0
+    assert synth.compare(cut_out, gravel[:, :60], filters="pca").total["l1"] == 0
+    assert synth.compare(gravel, cut_out).rms == 0
+
+
+def test_filters_that_do_not_fit_are_left_out(run, tmp_path, gravel):
+    bank = synth.Bank(tuple(np.ones((1, 1, size, size)) for size in (40, 3, 25, 2)))
+    assert synth.compare(gravel[:30], gravel[:20], filters=bank).indices.tolist() == [1, 3]
+    with pytest.raises(synth.InputError, match="no filter fits"):
+        synth.compare(gravel, gravel[:3])
+
+
+def test_the_table(run):
+    header, *rows, total, mean, rms = run("compare", "example:gravel", "example:grass").stdout.splitlines()
+    assert header.split()[2:] == ["l1", "l2", "chi_square", "wasserstein", "kl"]
+    assert float(total.split()[1]) == pytest.approx(sum(float(row.split()[1]) for row in rows), abs=1e-3)
+    assert len(rows) == 24 and mean.startswith("mean") and rms.startswith("RMS")
