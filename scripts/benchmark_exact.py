@@ -1,21 +1,30 @@
 """Measure the exact sampler.
 
-python scripts/benchmark_exact.py kernel        its sweep against a plain scalar loop of the same update
+benchmark_exact.py kernel           a sweep against a plain scalar loop of the same update
+benchmark_exact.py finish FOLDER    the finishing sweeps of `synth.texture`, on each image of a folder
+benchmark_exact.py noise FOLDER     the exact sampler alone, on the central 128x128 of each image
+
+The last two need what judge.py needs.
 """
 
 import argparse
 import time
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 
 import numba
 import numpy as np
 
 import synth
 from synth.filters import ica_filters, sample_windows
+from synth.images import list_images
 from synth.parallel import threads
 from synth.sampler.exact import sweep
+from synth.sampler.exact_finish import REPORTED_BINS, Finisher
 from synth.sampler.exact_layout import Rule, arrange, bin_scales
-from synth.sampler.exact_target import Grid, Target, count, l1_errors, measure
+from synth.sampler.exact_target import Grid, Target, count, l1_errors, measure, merged
+from synth.spectral.histograms import frequencies
 from synth.spectral.responses import respond
 
 
@@ -132,11 +141,68 @@ def kernel_table() -> None:
         )
 
 
+def saved_errors(model: synth.Model, sample: np.ndarray) -> tuple[float, float]:
+    """The mean L1 error of a sample's finishing histograms, in 16 bins and in those shifted half a width."""
+    target = model.finishing
+    surplus = frequencies(count(model.channels.to_units(sample), target, wrap=True)) - target.frequencies
+    shifted = merged(np.pad(surplus, ((0, 0), (1, 1))), REPORTED_BINS + 1)
+    return np.abs(merged(surplus, REPORTED_BINS)).sum(1).mean(), np.abs(shifted).sum(1).mean()
+
+
+def finish_row(exemplar: np.ndarray) -> dict[str, float]:
+    from judge import distances
+
+    model = synth.analyze(exemplar)
+    before = synth.texture(replace(model, finishing=measure(np.zeros((1, 1, 1)), [], 32)), rng=0)
+    units, began = model.channels.to_units(before), time.perf_counter()
+    Finisher(units, model.finishing, model.grid, rng=0).finish()
+    seconds, after = time.perf_counter() - began, model.channels.to_pixels(units)
+    names = "error before", "error after", "shifted bins", "judge before", "judge after", "ms"
+    errors = saved_errors(model, before)[0], *saved_errors(model, after)
+    return dict(zip(names, (*errors, *distances(exemplar, [before, after]), seconds * 1e3), strict=True))
+
+
+def noise_row(exemplar: np.ndarray, distance: str, quality: str) -> dict[str, float]:
+    from judge import copied, distances
+
+    top, left = (max(0, side // 2 - 64) for side in exemplar.shape[:2])
+    exemplar, began = exemplar[top : top + 128, left : left + 128], time.perf_counter()
+    model = synth.analyze(exemplar, quality=quality)
+    sample = synth.texture(model, distance=distance, quality=quality, rng=0)
+    seconds = time.perf_counter() - began
+    figures = *saved_errors(model, sample), *distances(exemplar, [sample]), copied(exemplar, sample), seconds
+    return dict(zip(("error", "shifted bins", "judge", "copied", "seconds"), figures, strict=True))
+
+
+def folder_table(folder: Path, measure_row: Callable[[np.ndarray], dict[str, float]]) -> None:
+    images = {path.name: synth.read_image(path).pixels for path in list_images([folder])}
+    with threads(1):
+        synth.texture(synth.example("gravel")[:32, :32], sweeps=1, rng=0)
+        rows = {name: measure_row(image) for name, image in images.items()}
+    names = list(next(iter(rows.values())))
+    table = {name: list(row.values()) for name, row in rows.items()}
+    table |= {summary.__name__: summary(list(table.values()), 0) for summary in (np.mean, np.median, np.max)}
+    print("| Image |", " | ".join(names), "|\n|---" + "|---" * len(names) + "|")
+    for name, values in table.items():
+        print(f"| {name} |", " | ".join(f"{value:.3g}" for value in values), "|")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("table", choices=["kernel"])
-    parser.parse_args()
-    kernel_table()
+    tables = parser.add_subparsers(dest="table", required=True)
+    tables.add_parser("kernel")
+    tables.add_parser("finish").add_argument("folder", type=Path)
+    noise = tables.add_parser("noise")
+    noise.add_argument("folder", type=Path)
+    noise.add_argument("--distance", choices=["l1", "l2"], default="l1")
+    noise.add_argument("--quality", choices=["draft", "normal", "best"], default="normal")
+    args = parser.parse_args()
+    if args.table == "kernel":
+        kernel_table()
+    elif args.table == "finish":
+        folder_table(args.folder, finish_row)
+    else:
+        folder_table(args.folder, lambda image: noise_row(image, args.distance, args.quality))
 
 
 if __name__ == "__main__":

@@ -80,8 +80,8 @@ def test_a_large_sweep_reports_its_progress_and_splits_its_calls(monkeypatch):
 
 
 def test_match_reaches_a_tolerance_or_says_how_close_it_came(gravel):
-    _, trace = traced(gravel, quality="draft", match=0.02)
-    assert trace.errors.max() <= 0.02
+    _, trace = traced(gravel, quality="draft", match=0.01)
+    assert trace.errors.max() <= 0.01
     with pytest.raises(synth.InputError, match=r"came within 0\.\d+"):
         traced(gravel, size=24, quality="draft", match=1e-5)
 

@@ -26,6 +26,7 @@ from synth.spectral.simd import LANES, aligned_zeros
 TILE = 64
 """The longest side of a tile; its responses stay in the second cache."""
 _TILES_PER_REPORT = 128
+_SNAPPED_PIXELS = 2**15
 _WORK_PER_CALL = 10**8
 """Vectors of responses binned in one kernel call: a fifth of a second, so that Ctrl-C is heard."""
 
@@ -142,11 +143,15 @@ class _Sweep:
 
 def snap(planes: np.ndarray, grid: Grid, free: np.ndarray) -> None:
     """Move each free pixel to the nearest value of the grid, in place."""
-    for plane, low, step, most in zip(planes, grid.low, grid.step, grid.tops, strict=True):
-        for top in range(0, len(plane), TILE):
-            band = plane[top : top + TILE]
-            steps = np.rint((band - low) / step).clip(0, most)
-            np.copyto(band, low + steps * step, "same_kind", where=free[top : top + TILE])
+    low, step, tops = (values[:, None, None] for values in (grid.low, grid.step, grid.tops))
+    rows = max(1, _SNAPPED_PIXELS // free.shape[1])
+
+    def snap_band(top: int) -> None:
+        band = planes[:, top : top + rows]
+        steps = np.rint((band - low) / step).clip(0, tops.astype(float))
+        np.copyto(band, low + steps * step, "same_kind", where=free[top : top + rows])
+
+    thread_map(snap_band, range(0, len(free), rows))
 
 
 def sweep(

@@ -95,12 +95,16 @@ class Finisher:
         return l1_errors(self.counts(), self.target, REPORTED_BINS)
 
     def sweep(
-        self, rule: Rule, enough: float | None = None, progress: Callable[[float], None] | None = None
+        self,
+        rule: Rule,
+        target: Target,
+        enough: float | None = None,
+        progress: Callable[[float], None] | None = None,
     ) -> np.ndarray:
-        """Sweep once, and return `errors`."""
+        """Sweep once towards ``target``, and return its filters' errors."""
         counts = sweep(
             self.planes,
-            self.target,
+            target,
             self.grid,
             rule,
             free=self.free & _uneven(self.planes),
@@ -110,7 +114,7 @@ class Finisher:
             progress=progress,
             rng=self.rng,
         )
-        return l1_errors(counts, self.target, REPORTED_BINS)
+        return l1_errors(counts, target, REPORTED_BINS)
 
     def finish(self, progress: Callable[[float], None] | None = None) -> None:
         """Bring the mean error under `TOLERANCE`, or as near as a few sweeps of small moves get.
@@ -120,8 +124,8 @@ class Finisher:
         rules = gentle_rules(self.planes, self.grid) if self.target.stacks else []
         history = [np.inf] * len(rules)
         for number, rule in enumerate(islice(cycle(rules), _MOST_SWEEPS)):
-            first = rule._replace(reach=_FIRST_REACH)
-            error = (self.sweep(rule, _ENOUGH) if number else self.sweep(first, _ENOUGH, progress)).mean()
+            rule = rule if number else rule._replace(reach=_FIRST_REACH)
+            error = self.sweep(rule, self.target, _ENOUGH, None if number else progress).mean()
             if error <= TOLERANCE or error > 0.9 * history[-len(rules)]:
                 return
             history.append(error)

@@ -97,7 +97,9 @@ def arrange(target: Target, grid: Grid, rule: Rule, torus: tuple[int, ...] | Non
     weights[:] = moved.reshape(len(directions), groups, LANES, offsets.shape[1]).swapaxes(2, 3)
     typical = np.sqrt(np.square(moved, dtype=float).sum(2)[:, :filters] / taps[:filters]).mean(1)
     strides = (
-        np.minimum(rule.reach / np.maximum(typical, 1e-30), rule.longest).round().clip(1, max(1, tops.max() // 2))
+        np.minimum(rule.reach / np.maximum(typical, 1e-30), rule.longest)
+        .round()
+        .clip(1, max(1, tops.max() // 2))
     )
 
     words, masks = _split_bins(target.bins)
