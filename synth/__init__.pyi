@@ -38,3 +38,8 @@ from .synthesis.comparison import Comparison as Comparison
 from .synthesis.comparison import compare as compare
 from .report.animation import animate_run as animate_run
 from .report.run import plot_run as plot_run
+from .synthesis.expand import expand as expand
+from .synthesis.inpaint import inpaint as inpaint
+from .synthesis.material import material as material
+from .synthesis.mix import mix as mix
+from .synthesis.seamless import seamless as seamless

@@ -10,7 +10,7 @@ from synth.errors import InputError
 from synth.sampler.canvas import Canvas
 from synth.sampler.level import Level
 from synth.sampler.schedule import Schedule
-from synth.spectral.pyramid import resize, scaled
+from synth.spectral.pyramid import scaled
 
 _LEAST_PIXELS = 16
 """A coarse level with fewer free pixels than this is skipped: so few cannot hold a histogram."""
@@ -96,22 +96,13 @@ class Annealing:
             sweeper = self._anneal_level(state, sweeper.planes, trial=True)
         return sweeper.energy(), sweeper.planes, state.energies
 
-    def _start(
-        self, level: Level, canvas: Canvas, coarser: np.ndarray | None, rng: np.random.Generator
-    ) -> np.ndarray:
-        # Waves of random phase would fight the pattern that fixed pixels set.
-        planes = level.noise.draw(canvas.shape, rng, waves=canvas.free is None)
-        if coarser is not None:
-            planes = planes * np.float32(self.schedule.detail)
-            planes += resize(coarser, canvas.shape, canvas.wraps)
-        return canvas.impose(planes)
-
     def _anneal_level(self, state: State, coarser: np.ndarray | None, trial: bool) -> Sweeper:
         level = self.levels[state.stage]
         canvas = self.canvas.at(scaled(self.canvas.shape, level.scale))
         # A resumed level overwrites its start, and must not draw from the run's own stream for it.
         rng = np.random.default_rng(0) if state.memory else state.rng
-        sweeper = self.make_sweeper(level, canvas, self._start(level, canvas, coarser, rng), self.schedule)
+        start = canvas.start(level.noise, coarser, self.schedule.detail, rng)
+        sweeper = self.make_sweeper(level, canvas, start, self.schedule)
         for name, array in sweeper.memory.items() if state.memory else ():
             if name not in state.memory or state.memory[name].shape != array.shape:
                 raise InputError(f"the checkpoint is damaged: {name!r} does not fit the run")

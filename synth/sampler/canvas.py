@@ -5,11 +5,13 @@ from typing import Literal
 
 import numpy as np
 
+from synth.sampler.waves import continue_waves
 from synth.spectral.histograms import whole_windows
+from synth.spectral.noise import Noise
 from synth.spectral.pyramid import resize, shrink_mask, spread
 
 Edges = Literal["wrap", "open", "frame"]
-"""Past an edge lies the opposite side, or more texture, or the mean colour, which tells an object its place."""
+"""Past an edge lies the opposite side, or more texture, or a plain frame that places an object."""
 
 
 def grow(mask: np.ndarray, radius: int, wrap: bool) -> np.ndarray:
@@ -27,7 +29,7 @@ class Canvas:
     free
         The pixels to sample. ``None`` for all.
     planes
-        The fixed pixels, continued smoothly over the free ones. ``None`` if there are none.
+        The fixed pixels, continued over the free ones. ``None`` if there are none.
     """
 
     shape: tuple[int, int]
@@ -38,7 +40,8 @@ class Canvas:
     @classmethod
     def around(cls, planes: np.ndarray, free: np.ndarray, edges: Edges) -> "Canvas":
         """A canvas that keeps ``planes`` outside ``free``, and forgets them inside."""
-        return cls(free.shape, edges, free, spread(planes, ~free))
+        waves = continue_waves(planes, ~free) if edges == "open" else 0
+        return cls(free.shape, edges, free, np.where(free, waves + spread(planes - waves, ~free), planes))
 
     @property
     def wraps(self) -> bool:
@@ -56,6 +59,20 @@ class Canvas:
         return (
             planes if self.free is None or self.planes is None else np.where(self.free, planes, self.planes)
         )
+
+    def start(
+        self, noise: Noise, coarser: np.ndarray | None, detail: float, rng: np.random.Generator
+    ) -> np.ndarray:
+        """What a level starts from: noise, or else the ``coarser`` level and some of the detail it lacks."""
+        # Waves of random phase would fight the pattern that fixed pixels set.
+        planes = noise.draw(self.shape, rng, waves=self.free is None)
+        guess = None if self.edges == "frame" else self.planes
+        if coarser is not None:
+            planes = planes * np.float32(detail)
+            if guess is not None:
+                coarser = coarser - resize(guess, (coarser.shape[1], coarser.shape[2]), self.wraps)
+            planes += resize(coarser, self.shape, self.wraps)
+        return self.impose(planes if guess is None else planes + guess)
 
     def on_torus(self, planes: np.ndarray, radius: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The planes, free pixels and counted windows of a torus that holds the canvas in its middle.
