@@ -56,7 +56,8 @@ def pyramid(planes: np.ndarray, masks: np.ndarray | None = None) -> Iterator[Lev
         wide = wide[..., 1:, :] + wide[..., :-1, :]
         wide = wide[..., 1:, :] + wide[..., :-1, :]
         wide = wide[..., 1:] + wide[..., :-1]
-        wide = (wide[..., 1:] + wide[..., :-1]) / 16
+        wide = wide[..., 1:] + wide[..., :-1]
+        wide /= 16
         yield Level(wide, masks, 2)
         planes = wide[..., 2 * margin : -2 * margin : 2, 2 * margin : -2 * margin : 2]
         masks = None if masks is None else masks[:, ::2, ::2]
@@ -169,7 +170,7 @@ class PyramidFeatures:
                 yield side
 
     def _describe_batch(self, batch: Sequence[Picture]) -> np.ndarray:
-        planes = np.stack([picture.planes for picture in batch], 1)
+        planes = batch[0].planes[:, None] if len(batch) == 1 else np.stack([one.planes for one in batch], 1)
         masks = None if batch[0].mask is None else np.array([picture.mask for picture in batch])
         grey = to_grey(planes)
         pixels = grey.reshape(len(batch), -1)
@@ -179,7 +180,8 @@ class PyramidFeatures:
         sparse = pixels.shape[1] > _SPARSE_ABOVE
         parts = self._histograms(grey, masks, self._grey_layers, softness, sparse)
         if len(planes) > 1:
-            chroma = _opponent_colours(planes) / magnitudes[:, None, None]
+            chroma = _opponent_colours(planes)
+            chroma /= magnitudes[:, None, None]
             softness = np.full(len(batch), _CHROMA_SOFTNESS)
             colour = self._histograms(chroma, masks, self._chroma_layers, softness, sparse)
             parts.append(np.hstack(colour) - self._colourless)
@@ -193,9 +195,10 @@ class PyramidFeatures:
         softness: np.ndarray,
         sparse: bool,
     ) -> list[np.ndarray]:
-        levels, parts = list(pyramid(planes, masks)), []
+        levels, parts = enumerate(pyramid(planes, masks)), []
         for index, layer in layers:
-            level, stride = levels[index], 2 if sparse and index < 2 else 1
+            level = next(level for number, level in levels if number == index)
+            stride = 2 if sparse and index < 2 else 1
             counts = soft_histograms(
                 level.planes,
                 layer,
