@@ -171,9 +171,9 @@ def speed(data, options):
 
 
 def large(data, options):
-    """The mosaic, mirrored out to 4096x4096."""
+    """The mosaic, repeated out to 4096x4096."""
     mosaic = make_mosaic(data, 0, options.side)
-    image, truth = (np.pad(array, (0, 4096 - options.side), "symmetric") for array in mosaic[:2])
+    image, truth = (np.pad(array, (0, 4096 - options.side), "wrap") for array in mosaic[:2])
     scribbles = np.pad(mosaic.scribbles, (0, 4096 - options.side))
     truth = truth.astype(np.uint8)
     print("| 4096x4096, every core | Seconds | Error, % |\n|---|---|---|")

@@ -1,5 +1,6 @@
 import itertools
 import json
+from pathlib import Path
 
 import numpy as np
 import PIL.Image
@@ -110,6 +111,11 @@ def test_tiles_cover_the_grid():
 @pytest.mark.parametrize(("window", "most"), [(None, 0.03), (20, 0.06), (50, 0.05)])
 def test_a_model_labels_by_its_classes(model, window, most):
     assert np.mean(synth.segment(MOSAIC, model=model, window=window) != TRUTH) < most
+
+
+def test_a_model_of_the_first_release_segments():
+    labels = synth.segment(MOSAIC, model=Path(__file__).parent / "saved" / "recognition-texture-v1.npz")
+    assert np.mean(labels != TRUTH) < 0.15  # It was trained on very little.
 
 
 def test_scribbles_keep_their_values_and_their_pixels():

@@ -4,7 +4,15 @@ from pathlib import Path
 
 import click
 
-from synth.cli.common import OUT_PATH, progress_bar, quiet_option, say, scheduler_option, threads_option
+from synth.cli.common import (
+    OUT_PATH,
+    announcing_compilation,
+    progress_bar,
+    quiet_option,
+    say,
+    scheduler_option,
+    threads_option,
+)
 from synth.files import check_output, check_output_folder
 from synth.recognition.retrieval import choices
 
@@ -58,7 +66,7 @@ def command(
     check_output_folder(output)
     for name in (choices.INDEX_NAME, choices.PAGE_NAME, choices.SCORES_NAME):
         check_output(output / name)
-    with parallel.threads(threads), progress_bar("Indexing", quiet) as update:
+    with parallel.threads(threads), announcing_compilation(quiet), progress_bar("Indexing", quiet) as update:
         index = categories(
             folder,
             preset=preset,
@@ -73,6 +81,6 @@ def command(
         page = write_categories(index, output)
     counts = f"{index.featurized:,} featurized" + f", {len(index.skipped):,} skipped" * bool(index.skipped)
     say(
-        f"Indexed {len(index.names):,} images ({counts}) with {index.scores.shape[1]} attributes: {page}",
+        f"Indexed {len(index.names):,} images ({counts}) with {index.scores.shape[1]} attribute(s): {page}",
         quiet,
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from synth.cli.common import IN_FILE, IN_PATH, OUT_PATH, json_option, threads_option
+from synth.cli.common import IN_FILE, IN_PATH, OUT_PATH, announcing_compilation, json_option, threads_option
 from synth.files import check_output
 from synth.recognition.retrieval.choices import INDEX_NAME
 
@@ -31,7 +31,7 @@ def command(
     loaded = ImageIndex.load(index / INDEX_NAME if index.is_dir() else index)
     if sheet is not None:
         check_output(sheet, [image, *loaded.paths], [".png", ".jpg", ".jpeg", ".webp"])
-    with parallel.threads(threads):
+    with parallel.threads(threads), announcing_compilation():
         matches = search(loaded, image, top)
         if sheet is not None:
             from synth.report.categories import contact_sheet

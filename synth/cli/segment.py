@@ -5,7 +5,14 @@ from pathlib import Path
 
 import click
 
-from synth.cli.common import IN_FILE, OUT_PATH, json_option, quiet_option, threads_option
+from synth.cli.common import (
+    IN_FILE,
+    OUT_PATH,
+    announcing_compilation,
+    json_option,
+    quiet_option,
+    threads_option,
+)
 from synth.errors import InputError
 from synth.files import check_output
 
@@ -16,7 +23,7 @@ from synth.files import check_output
 @click.option("--model", type=IN_FILE, metavar="MODEL.npz", help="A texture model from `synth train`.")
 @click.option("--scribbles", type=IN_FILE, metavar="IMAGE", help="Strokes, in one colour for each label.")
 @click.option("--regions", type=int, metavar="K", help="Find this many textures, without examples.")
-@click.option("--window", type=int, metavar="N", help="Side of about the smallest region.  [default: 32]")
+@click.option("--window", type=int, metavar="N", help="Side of about the smallest region, in pixels.")
 @click.option("--mask", type=IN_FILE, metavar="MASK", help="Label only where this image is white.")
 @click.option("--overlay", type=OUT_PATH, metavar="FILE", help="Also write the image tinted by its labels.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Random seed.  [default: 0]")
@@ -70,16 +77,17 @@ def command(
         if len(names) > UNLABELLED:
             raise InputError(f"{model} has {len(names)} classes, but a label image holds {UNLABELLED}")
     strokes, colours = (None, {}) if scribbles is None else read_scribbles(scribbles, picture)
-    labels = segment(
-        picture,
-        model=trained,
-        scribbles=strokes,
-        regions=regions,
-        window=window,
-        mask=None if mask is None else read_mask(mask, (height, width), allow_full=True),
-        rng=seed,
-        threads=threads,
-    )
+    with announcing_compilation(quiet):
+        labels = segment(
+            picture,
+            model=trained,
+            scribbles=strokes,
+            regions=regions,
+            window=window,
+            mask=None if mask is None else read_mask(mask, (height, width), allow_full=True),
+            rng=seed,
+            threads=threads,
+        )
     legend = write_segmentation(output, labels, names, colours)
     if overlay is not None:
         write_image(overlay, overlay_labels(picture, labels, colours))

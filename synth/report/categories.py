@@ -36,7 +36,9 @@ def write_categories(index: ImageIndex, folder: PathLike) -> Path:
         folder / SCORES_NAME, header, ([name, *row] for name, row in zip(index.names, scores, strict=True))
     )
 
-    jpegs = index.thumbnails or thread_map(lambda path: jpeg_thumbnail(read_image(path)), index.paths)
+    jpegs = index.thumbnails or thread_map(
+        lambda path: jpeg_thumbnail(read_image(path, allow_nan=True)), index.paths
+    )
     # Named by their contents, the thumbnails of an older page stay right until it is replaced.
     files = [f"synth-{hashlib.sha256(jpeg).hexdigest()[:24]}.jpg" for jpeg in jpegs]
     shelf = check_output_folder(folder / "thumbnails")

@@ -24,6 +24,7 @@ from synth.recognition.retrieval.marginals import MarginalFeatures
 from synth.recognition.retrieval.spaces import (
     Projection,
     attribute_scores,
+    balanced,
     principal_projection,
     search_metric,
     unit_rows,
@@ -114,7 +115,9 @@ def categories(
             method,
             featurizer,
             Projection(projection.origin, projection.axes @ metric),
-            attribute_scores(principal, components, method, rng),
+            attribute_scores(
+                principal if preset in LEARNED_PRESETS else balanced(principal), components, method, rng
+            ),
             unit_rows(principal @ metric),
             [entry.thumbnail for entry in found.entries.values()],
             found.featurized,

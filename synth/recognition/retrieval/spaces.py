@@ -11,7 +11,8 @@ from synth.filters import independent_components
 _SAMPLE = 4096  # The most images that axes are learned from, so that time grows no faster than the folder.
 _DIMENSIONS = 200
 _IMAGES_A_COMPONENT = 5
-_IMAGES_A_NEIGHBOUR, _NEIGHBOURS = 100, 5
+_IMAGES_A_NEIGHBOUR, _NEIGHBOURS = 400, 5
+_FEW_IMAGES = 40  # Among fewer, an image's nearest neighbour is too often of another kind.
 
 
 class Projection(NamedTuple):
@@ -59,6 +60,11 @@ def principal_projection(
     return Projection(origin, axes)
 
 
+def balanced(principal: np.ndarray) -> np.ndarray:
+    """Half-whiten, and give all images one length, so that a few odd ones do not claim the attributes."""
+    return unit_rows(principal * principal.std(0) ** -0.5)
+
+
 def attribute_scores(principal: np.ndarray, count: int, method: str, rng: np.random.Generator) -> np.ndarray:
     """Return each image's attributes in standard deviations, with the longer tail on the positive side."""
     # ICA needs many more images than dimensions.
@@ -75,11 +81,11 @@ def search_metric(principal: np.ndarray) -> np.ndarray:
     """Return a matrix that takes principal components to the space where cosines rank images."""
     sample = principal[_sample(len(principal))]
     half_whitening = np.diag(sample.std(0) ** -0.5)
-    neighbours = min(len(sample) // _IMAGES_A_NEIGHBOUR, _NEIGHBOURS)
-    if not neighbours:
+    if len(sample) < _FEW_IMAGES:
         return half_whitening
+    neighbours = min(1 + len(sample) // _IMAGES_A_NEIGHBOUR, _NEIGHBOURS)
     # Close neighbours mostly show the same kind of thing, so the ways in which they differ count for less.
-    points = unit_rows(sample @ half_whitening)
+    points = balanced(sample)
     likeness = points @ points.T
     np.fill_diagonal(likeness, -2)
     nearest = np.argpartition(likeness, -neighbours, axis=1)[:, -neighbours:]

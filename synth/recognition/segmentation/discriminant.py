@@ -15,7 +15,8 @@ class Discriminant(NamedTuple):
     bias: np.ndarray
 
     def scores(self, features: np.ndarray) -> np.ndarray:
-        return features @ self.weights + self.bias
+        # Stored label by label, where comparing a row's labels is many times as fast.
+        return np.add(features @ self.weights, self.bias, order="F")
 
 
 def with_ridge(covariance: np.ndarray, share: float) -> np.ndarray:
@@ -28,9 +29,9 @@ def fit_discriminant(
     features: np.ndarray, labels: np.ndarray, count: int, ridge: float = 0.05
 ) -> Discriminant:
     """Fit labels below `count`, all equally likely. One without examples scores `ABSENT`."""
-    members = (labels[:, None] == np.arange(count)).astype(np.float32)
-    sizes = members.sum(0)
-    means = members.T @ features / np.maximum(sizes, 1)[:, None]
+    members = (labels == np.arange(count, dtype=labels.dtype)[:, None]).astype(np.float32)
+    sizes = members.sum(1)
+    means = members @ features / np.maximum(sizes, 1)[:, None]
     residuals = features - means[labels]
     centre = means[sizes > 0].mean(0)
     weights = np.linalg.solve(with_ridge(residuals.T @ residuals / len(labels), ridge), (means - centre).T)

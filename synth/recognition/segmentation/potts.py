@@ -12,7 +12,6 @@ DIRECTIONS = np.array([(-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1,
 # With these, a straight boundary costs nearly its length at any angle.
 LENGTHS = (0.414 / np.hypot(*DIRECTIONS.T)).astype(np.float32)
 
-_SWEEPS = 12
 _HALF_COST = 10.0  # The shortfall, in nats, that costs a half.
 _FORBIDDEN = 1e4
 
@@ -78,7 +77,11 @@ def around(grid: np.ndarray, ys: np.ndarray, xs: np.ndarray, outside: float) -> 
 
 
 def solve(
-    costs: np.ndarray, free: np.ndarray, smoothness: float | np.ndarray, labels: np.ndarray | None = None
+    costs: np.ndarray,
+    free: np.ndarray,
+    smoothness: float | np.ndarray,
+    labels: np.ndarray | None = None,
+    sweeps: int = 12,
 ) -> np.ndarray:
     """Return a grid of labels that nearly minimizes their costs plus `smoothness` times boundary length.
 
@@ -92,6 +95,8 @@ def solve(
         One value, or one for each free node and each of the `DIRECTIONS`.
     labels : ndarray, optional
         The labels that the other nodes keep. By default they have none.
+    sweeps : int
+        Passes over the grid, forwards and backwards in turn.
     """
     ys, xs = np.nonzero(free)
     numbers = np.full(free.shape, -1, np.int32)
@@ -107,6 +112,6 @@ def solve(
         np.subtract.at(beliefs, (node, fixed[node, direction]), penalties[node, direction])
     chosen = np.zeros(len(ys), np.int16)
     messages = np.zeros((len(ys), len(DIRECTIONS), costs.shape[1]), np.float32)
-    _pass_messages(beliefs, neighbours, penalties, _SWEEPS, messages, chosen)
+    _pass_messages(beliefs, neighbours, penalties, sweeps, messages, chosen)
     result[free] = chosen
     return result

@@ -25,7 +25,12 @@ class _Embedding:
     windows: np.ndarray
 
     def relabel(
-        self, labels: np.ndarray, smoothness: float, marks: np.ndarray | None = None, ridge: float = 0.02
+        self,
+        labels: np.ndarray,
+        smoothness: float,
+        marks: np.ndarray | None = None,
+        ridge: float = 0.02,
+        sweeps: int = 12,
     ) -> np.ndarray:
         """Learn from the cells that have `labels`, and label them all."""
         known = labels != potts.NO_LABEL
@@ -34,7 +39,7 @@ class _Embedding:
         )
         if marks is not None:
             potts.pin(scores, marks)
-        return potts.solve(potts.costs_from(scores), self.usable, smoothness)[self.usable]
+        return potts.solve(potts.costs_from(scores), self.usable, smoothness, sweeps=sweeps)[self.usable]
 
     def leading(self, axes: float) -> "_Embedding":
         """Keep only the first axes, and two to spare."""
@@ -64,11 +69,17 @@ def _embed(grid: Grid, regions: int) -> _Embedding:
     pairs = pairs[pairs.min(1) >= 0][::2]
     steps = histograms[pairs[:, 0]] - histograms[pairs[:, 1]]
     noise = with_ridge(steps.T @ steps / max(2 * len(steps), 1), _NOISE_RIDGE)
-    windows = window_means(histograms, grid.usable)
+    # Windows overlap, so a third of them say nearly all.
+    ys, xs = (axis[::3] for axis in np.nonzero(grid.usable))
+    own = numbers[ys, xs]
+    windows = histograms[own]
+    for neighbours in potts.around(numbers, ys, xs, -1).T:
+        windows += histograms[np.where(neighbours < 0, own, neighbours)]
     whitening = np.linalg.inv(np.linalg.cholesky(noise))
     _, axes = np.linalg.eigh(whitening @ (windows.T @ windows) @ whitening.T)
     projection = whitening.T @ axes[:, ::-1][:, : max(_AXES, 2 * regions)]
-    return _Embedding(grid.usable, histograms @ projection, windows @ projection)
+    cells = histograms @ projection
+    return _Embedding(grid.usable, cells, window_means(cells, grid.usable))
 
 
 def from_marks(grid: Grid, smoothness: float) -> np.ndarray:
@@ -89,27 +100,24 @@ def from_count(grid: Grid, count: int, smoothness: float, rng: np.random.Generat
     """Find too many regions and merge them down to `count`, several times over, and keep the best result."""
     embedding = _embed(grid, count)
 
-    def settled(labels: np.ndarray) -> np.ndarray:
-        for _ in range(2):
-            smoothed = renumbered(embedding.relabel(labels, smoothness))[1]
-            if smoothed.max() + 1 >= count:
-                labels = smoothed
-        return labels
+    def settled(labels: np.ndarray, sweeps: int = 6) -> np.ndarray:
+        smoothed = renumbered(embedding.relabel(labels, smoothness, sweeps=sweeps))[1]
+        return smoothed if smoothed.max() + 1 >= count else labels
 
     def attempt(job: tuple[tuple[int, float], np.random.Generator]) -> np.ndarray:
         (clusters, axes), rng = job
         labels = _cluster(embedding.leading(axes * count).windows, clusters * count, rng)
-        return settled(_merge(embedding, settled(labels), count))
+        return settled(_merge(embedding, settled(settled(labels)), count))
 
     attempts = thread_map(attempt, zip(_ATTEMPTS, rng.spawn(len(_ATTEMPTS)), strict=True))
-    best = min(attempts, key=embedding.disorder)
+    best = settled(min(attempts, key=embedding.disorder), sweeps=12)
     ranks = np.argsort(np.argsort(-np.bincount(best), kind="stable"))
     return embedding.as_grid(ranks[best])
 
 
-def _cluster(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+def _cluster(all_points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """K-means from k-means++ seeds. Too few distinct points give fewer clusters."""
-    points = np.ascontiguousarray(points)
+    points = all_points[:: max(len(all_points) // (80 * count), 1)].copy()
     seeds = [points[rng.integers(len(points))]]
     nearest = np.square(points - seeds[0]).sum(1, dtype=np.float64)
     while len(seeds) < count and nearest.max() > 1e-3:
@@ -117,9 +125,12 @@ def _cluster(points: np.ndarray, count: int, rng: np.random.Generator) -> np.nda
         nearest = np.minimum(nearest, np.square(points - seeds[-1]).sum(1))
     centres = np.array(seeds)
     for _ in range(10):
-        labels = renumbered((points @ centres.T - np.vecdot(centres, centres) / 2).argmax(1))[1]
-        centres = _means(points, labels)
-    return labels
+        centres = _means(points, _nearest(points, centres))
+    return _nearest(all_points, centres)
+
+
+def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    return renumbered((points @ centres.T - np.vecdot(centres, centres) / 2).argmax(1))[1]
 
 
 def _means(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -141,7 +152,7 @@ def _merge(embedding: _Embedding, labels: np.ndarray, count: int) -> np.ndarray:
     # Windows on a boundary mix two textures, and count for little.
     weights = np.where(near_boundary(grid, 1)[embedding.usable], 0.1, 1)
     points = np.column_stack([embedding.windows, np.ones(len(labels))]) * np.sqrt(weights)[:, None]
-    moments = np.array([points[labels == label].T @ points[labels == label] for label in range(total)])
+    moments = np.array([own.T @ own for own in (points[labels == label] for label in range(total))])
     sizes = np.bincount(labels).astype(float)
     contact = _contact(grid)
     owners, left = np.arange(total), np.arange(total)

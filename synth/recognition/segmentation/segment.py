@@ -2,6 +2,7 @@
 
 import math
 import os
+from bisect import bisect_left
 from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING
@@ -47,7 +48,7 @@ MAX_REGIONS = 64
 
 _CELLS_A_WINDOW = 4
 _LEARNING_CELLS = 192 * 192  # The most whose histograms are held at once.
-_SMALL_IMAGE = 160 * 160
+_DOUBLING_SIDES = (160, 768, 1536)  # Past each, the default window of 16 doubles.
 _TILE = 128
 
 
@@ -75,8 +76,8 @@ def segment(
     regions : int, optional
         The number of textures to find. Label 0 is the one that covers most.
     window : int, optional
-        The side, in pixels, of about the smallest region to find. By default 32; without a model it is
-        16 up to 160x160 pixels, and grows with images past 1536x1536.
+        The side, in pixels, of about the smallest region to find. By default 32 with a model; otherwise
+        it follows the image's size, from 16 at 128x128 through 32 at 512x512 to 128 at 2048x2048.
     mask : array_like, optional
         Only its white pixels are labelled.
     rng : int or numpy.random.Generator, optional
@@ -179,7 +180,7 @@ def _without_model(
     """Label from `goal`, which is the pixels' marks or the number of regions."""
     rng = np.random.default_rng(rng)
     finest = 2 ** max(math.ceil(math.log2(visible.size / _LEARNING_CELLS) / 2), 1)
-    window = window or _CELLS_A_WINDOW * max(finest, CELL if visible.size > _SMALL_IMAGE else CELL // 2)
+    window = window or _CELLS_A_WINDOW * max(finest, 4 << bisect_left(_DOUBLING_SIDES, visible.size**0.5))
     cell = _cell_for(window)
     coarse = max(cell, finest)
     ys, xs = np.divmod(rng.choice(np.flatnonzero(visible), 20_000), visible.shape[1])

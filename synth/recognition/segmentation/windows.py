@@ -184,9 +184,10 @@ def _rotate(crops: np.ndarray, rng: np.random.Generator) -> None:
 
 
 def _vary_lighting(crops: np.ndarray, scales: np.ndarray, rng: np.random.Generator) -> None:
-    """Change each crop's contrast and brightness a little, so that the classifier does not lean on them."""
-    gain, offset = rng.standard_normal((2, crops.shape[1], 1, 1), np.float32)
+    """Change each crop's contrast, brightness and tint, so that the classifier leans less on them."""
+    gain, *offsets = rng.standard_normal((1 + len(crops), crops.shape[1], 1, 1), np.float32)
     means = crops[0].mean((1, 2), keepdims=True)
     crops[0] -= means
     crops *= np.exp(_LIGHTING * gain)
-    crops[0] += means + _LIGHTING * scales[1, 0] * offset
+    crops[0] += means
+    crops += _LIGHTING * scales[1, :, None, None, None] * offsets
