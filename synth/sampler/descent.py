@@ -1,4 +1,4 @@
-"""Transport sweeps with acceleration, and the guard that takes it away when the energy climbs."""
+"""Transport sweeps with momentum, and the guard that steps back when the energy runs away."""
 
 import numpy as np
 
@@ -7,11 +7,11 @@ from synth.sampler.level import Level
 from synth.sampler.schedule import Schedule
 from synth.sampler.transport import Transport
 
-PLAIN_SWEEPS = 1
-"""Each level ends with this many unaccelerated sweeps."""
 _SMOOTHING = 0.25
 _ALARM = 4.0
-_NEGLIGIBLE = 0.02
+"""A level has diverged once its smoothed energy is this many times its least."""
+_NEGLIGIBLE = 0.002
+_SWEEPS_PER_COPY = 16
 
 
 class Descent:
@@ -21,27 +21,29 @@ class Descent:
         self.transport = Transport(level, *canvas.on_torus(planes, level.radius))
         self.planes = canvas.crop(self.transport.planes)
         self.schedule = schedule
-        # The share of the acceleration still allowed, the smoothed energy, and its least value.
-        self.guard = np.array([1.0, np.nan, np.inf])
-        self.memory = self.transport.memory | {"guard": self.guard}
+        self.safe = self.transport.planes.copy()
+        # The share of the gain still allowed, the smoothed energy, and its least value.
+        self.guard = np.array([1.0, 0.0, 0.0])
+        self.memory = self.transport.memory | {"guard": self.guard, "safe": self.safe}
+        # What a temperature of 1 may add to the energy, generously; heat is no divergence.
+        self.heat = 20 * float(np.square(level.weights).sum(2).mean()) / (1 - schedule.momentum)
 
     def sweep(self, number: int, count: int, temperature: float, rng: np.random.Generator) -> float:
         """Make sweep ``number`` of ``count``, and return the energy before it."""
-        allowed = 0.0 if number >= count - PLAIN_SWEEPS else float(self.guard[0])
-        gain = self.schedule.gain**allowed
-        momentum = self.schedule.momentum * allowed**0.25 * min(1, (1 - number / count) / self.schedule.fade)
-        energy = self.transport.sweep(number, temperature, gain, momentum, rng)
-        self._watch(energy)
-        return energy
-
-    def _watch(self, energy: float) -> None:
-        """Ripples feed on acceleration and die without it, so halve it whenever the energy runs away."""
         allowed, smooth, least = self.guard.tolist()
-        smooth = energy if np.isnan(smooth) else smooth + _SMOOTHING * (energy - smooth)
+        momentum = self.schedule.momentum * min(1, (1 - (number + 1) / count) / self.schedule.fade)
+        energy = self.transport.sweep(number, temperature, self.schedule.gain * allowed, momentum, rng)
+        smooth = smooth + _SMOOTHING * (energy - smooth) if number else energy
+        least = min(least, smooth) if number else energy
+        least = max(least, min(smooth, self.heat * temperature**2))
         if smooth > max(_ALARM * least, _NEGLIGIBLE):
-            self.transport.velocity[:] = 0
-            allowed, least = allowed / 2, smooth / 2
-        self.guard[:] = allowed, smooth, min(least, smooth)
+            # Ripples feed on long steps and die without them.
+            self.transport.planes[:], self.transport.velocity[:] = self.safe, 0
+            allowed, smooth, least = allowed / 2, 1.5 * least, 1.5 * least
+        elif (number + 1) % _SWEEPS_PER_COPY == 0 and smooth < 1.5 * least:
+            self.safe[:] = self.transport.planes
+        self.guard[:] = allowed, smooth, least
+        return energy
 
     def energy(self) -> float:
         """The mean energy over some groups of filters, by which restarts are compared."""

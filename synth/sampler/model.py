@@ -31,6 +31,8 @@ class Model:
         For an object, which pixels were to stay fixed. ``None`` for a texture.
     has_alpha, icc_profile
         What the exemplar's file said about its channels.
+    period
+        The height and width of the cell that the exemplar repeats, if it repeats exactly.
     """
 
     shape: tuple[int, int]
@@ -41,6 +43,7 @@ class Model:
     fixed: np.ndarray | None = None
     has_alpha: bool = False
     icc_profile: bytes | None = None
+    period: tuple[int, int] | None = None
 
     def __repr__(self) -> str:
         filters = sum(len(level.weights) * level.weights.shape[1] for level in self.levels)

@@ -40,6 +40,8 @@ def model_arrays(model: Model) -> dict[str, np.ndarray]:
         arrays["finishing_shares"] = finishing.frequencies
     if model.fixed is not None:
         arrays["fixed"] = model.fixed
+    if model.period is not None:
+        arrays["period"] = np.array(model.period, np.int64)
     if model.icc_profile is not None:
         arrays["icc_profile"] = np.frombuffer(model.icc_profile, np.uint8)
     for index, level in enumerate(model.levels):
@@ -82,7 +84,10 @@ def load_model(path: PathLike) -> Model:
     has_alpha = archive.value("has_alpha", bool, choices=(False, len(channels.source) > 1))
     fixed = archive.array("fixed", bool, shape) if "fixed" in archive else None
     profile = archive.array("icc_profile", np.uint8, (None,)).tobytes() if "icc_profile" in archive else None
-    return Model(shape, channels, levels, _read_finishing(archive, units), grid, fixed, has_alpha, profile)
+    period = tuple(archive.array("period", np.int64, (2,)).tolist()) if "period" in archive else None
+    _require(archive, "period", period is None or min(period) > 0)
+    finishing = _read_finishing(archive, units)
+    return Model(shape, channels, levels, finishing, grid, fixed, has_alpha, profile, period)
 
 
 def _require(archive: Archive, name: str, sound: object) -> None:

@@ -32,11 +32,11 @@ class Schedule:
     """
 
     sweeps: tuple[float, ...]
-    temperature: float = 0.05
+    temperature: float = 0.01
     cooling: float = 0.0
     final_temperature: float = 0.0
-    gain: float = 2.0
-    momentum: float = 0.9
+    gain: float = 1.0
+    momentum: float = 0.95
     fade: float = 0.3
     detail: float = 1.0
     restarts: int = 1

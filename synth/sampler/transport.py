@@ -27,6 +27,7 @@ from synth.spectral.simd import aligned_zeros
 SAMPLED_BLOCKS = 4096
 """The histograms of a larger image come from this many blocks of windows, spread evenly over it."""
 _BAND_PIXELS = 2**15
+_THREADED_PIXELS = 2**14
 
 
 class _Band(NamedTuple):
@@ -136,15 +137,10 @@ class Transport:
     def _cut_bands(self, pitch: int) -> list[_Band]:
         height, width = self.free.shape
         filters, taps = len(self.table), self.transposed.shape[1]
-        count = min(
-            height * width // _BAND_PIXELS, height // (2 * self.level.radius + 2 + 2 * BLOCK // pitch)
-        )
-        count = (
-            4
-            if height * width >= _BAND_PIXELS // 2 and count < 4 <= height // 32 - self.level.radius // 2
-            else count
-        )
-        count = max(1, count - count % 4)
+        # A band outreaches a window and a block; bands come in fours, so each half suits two threads.
+        most = height // (2 * self.level.radius + 2 + 2 * BLOCK // pitch)
+        wanted = max(4, height * width // _BAND_PIXELS) if height * width >= _THREADED_PIXELS else 1
+        count = max(1, min(wanted, most) // 4 * 4)
         cuts = np.arange(count + 1) * height // count
         blocks = np.searchsorted(self.starts, cuts * pitch)
         return [
@@ -267,10 +263,7 @@ class Transport:
         energy = self.energy(group, chance % self.stride)
         self.differentiate(group)
         # Scanning one way every time would drag the picture along and leave ripples.
-        scan = chance << 2 | (0, 3, 1, 2)[number % 4]
-        self.draw(deviation / gain, scan, rng)
-        for extra in range(PASSES - 1):
-            self.draw(deviation / gain, scan ^ (3, 1, 2)[extra], rng)
+        self.draw(deviation, chance << 2 | (0, 3, 1, 2)[number % 4], rng)
 
         def move(band: _Band) -> None:
             top = int(band.rows[0])
@@ -288,6 +281,3 @@ class Transport:
         thread_map(move, self.bands)
         self.drawn[:] = False
         return energy
-
-
-PASSES = 1

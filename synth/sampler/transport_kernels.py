@@ -182,13 +182,14 @@ def advance(
     gain: float,
     momentum: float,
 ) -> None:
-    """Move rows ``top`` to ``bottom`` by their steps and momentum, and clear them for the next sweep."""
+    """Move rows ``top`` to ``bottom`` by their steps, with Nesterov's momentum, and clear the steps."""
     pad = (planes.shape[1] - velocity.shape[1]) // 2
     for c in range(planes.shape[0]):
         for y in range(top, bottom):
             pixels, speeds, moves = planes[c, y + pad, pad:], velocity[c, y], steps[c, y, 2 * pad :]
             slopes = gradient[c, y + pad, pad:]
             for x in range(speeds.size):
-                speeds[x] = np.float32(momentum) * speeds[x] + np.float32(gain) * moves[x]
-                pixels[x] += speeds[x]
+                move = np.float32(gain) * moves[x]
+                speeds[x] = np.float32(momentum) * (speeds[x] + move)
+                pixels[x] += speeds[x] + move
                 moves[x] = slopes[x] = 0

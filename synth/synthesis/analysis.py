@@ -1,4 +1,4 @@
-"""From exemplars to a model. Nothing here depends on a run's seed, so a saved model gives the same samples."""
+"""From exemplars to a model. No run's seed enters here, so a saved model gives the same samples."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -16,6 +16,7 @@ from synth.sampler.level import Level
 from synth.sampler.model import Model
 from synth.spectral.histograms import blend, frequencies, whole_windows
 from synth.spectral.noise import Noise, measure_noise
+from synth.spectral.period import find_period
 from synth.spectral.pyramid import resize, scaled, shrink_mask, spread
 from synth.synthesis.exemplar import Exemplar
 from synth.synthesis.level_analysis import LEAST_WINDOWS, Scale, analyze_level
@@ -43,16 +44,28 @@ def _scales(
 def _shrink(full: Scale, scale: tuple[float, float]) -> Scale:
     height, width = scaled(full.planes.shape, scale)
     usable = None if full.usable is None else shrink_mask(full.usable, (height, width))
-    return Scale(resize(full.planes, (height, width)), usable, full.weight)
+    return full._replace(planes=resize(full.planes, (height, width), full.wraps), usable=usable)
 
 
 def _detail(fine: Sequence[Scale], coarse: Sequence[Scale] | None) -> Noise:
     """The noise of what a level adds to the one before, in the exemplar that counts most."""
     chosen = int(np.argmax([one.planes.size if one.weight is None else one.weight for one in fine]))
-    planes, usable, _ = fine[chosen]
+    planes, usable, _, wraps = fine[chosen]
     if coarse is not None:
-        planes = planes - resize(coarse[chosen].planes, planes.shape[1:])
+        planes = planes - resize(coarse[chosen].planes, planes.shape[1:], wraps)
     return measure_noise(planes, usable)
+
+
+def in_whole_periods(units: Scale) -> tuple[Scale, tuple[int, int] | None]:
+    """An exactly repeating exemplar as a torus of whole periods, and its period; any other as it is.
+
+    Whole windows would show some phases of a pattern more often than others, and only a sample with
+    dislocations could match that.
+    """
+    if units.usable is not None or (period := find_period(units.planes)) is None:
+        return units, None
+    repeats = [max(-(-32 // side), 4 if side <= 128 else 2) for side in period]
+    return Scale(np.tile(units.planes[:, : period[0], : period[1]], repeats), None, wraps=True), period
 
 
 def _bank_on_planes(filters: str | Bank, channels: Channels, has_alpha: bool) -> str | Bank:
@@ -61,7 +74,14 @@ def _bank_on_planes(filters: str | Bank, channels: Channels, has_alpha: bool) ->
     if not isinstance(filters, Bank):
         return filters
     if filters.channels == 1:
-        return filters.for_channels(len(channels.axes))
+        # Along the colour axes alone, grey filters would leave the channels independent of each other.
+        planes = len(channels.axes)
+        mixtures = np.random.default_rng(0).standard_normal((3 * (planes - 1), planes))
+        directions = np.vstack([np.eye(planes), mixtures])[:, :, None, None]
+        stacks = [
+            (stack[:, None] * directions).reshape(-1, planes, *stack.shape[2:]) for stack in filters.stacks
+        ]
+        return Bank(tuple(stacks), filters.kind)
     stacks = []
     for stack in filters.for_channels(len(channels.source) - has_alpha).stacks:
         stack = channels.on_planes(np.pad(stack, ((0, 0), (0, int(has_alpha)), (0, 0), (0, 0))))
@@ -83,7 +103,7 @@ def finishing_target(scales: Sequence[Scale]) -> Target:
         rng=rng,
     )
     stack /= deviations
-    targets = [measure(one.planes, [stack], BINS, one.usable) for one in scales]
+    targets = [measure(one.planes, [stack], BINS, one.usable, one.wraps) for one in scales]
     targets = [target for target in targets if target.stacks] or targets
     if len(scales) == 1 or not targets[0].stacks:
         return targets[0]
@@ -108,9 +128,9 @@ def _check_alike(exemplars: Sequence[Exemplar]) -> None:
                 f"{image.channels} {image.pixels.dtype} channels cannot be combined"
             )
         usable = np.ones(image.pixels.shape[:2], bool)[:64, :64] if usable is None else usable
-        if whole_windows(usable, FINISHING_SIZE).sum() < max(LEAST_WINDOWS, 0):
+        if whole_windows(usable, FINISHING_SIZE).sum() < LEAST_WINDOWS:
             raise InputError(
-                "too little of the exemplar is opaque and inside its mask; it needs a solid patch of about 8x8"
+                "too little of the exemplar is opaque and in its mask; it needs a solid 8x8 patch"
             )
 
 
@@ -131,7 +151,7 @@ def build_model(
     exemplars
         Images of one dtype and number of channels. Their windows are pooled, unless ``weights`` are given.
     recipe, filters, levels
-        The quality's settings, the kind of filter to learn or a bank, and the number of levels if not the usual.
+        The quality's settings, a kind of filter or a bank, and the number of levels if not the usual.
     weights
         Shares that sum to 1, by which to interpolate the quantiles of the exemplars' histograms.
     fixed
@@ -156,6 +176,9 @@ def build_model(
     ]
     grid = value_grid(np.concatenate(values, axis=1)[:, None])
     del values
+    period = None
+    if len(units) == 1 and fixed is None:
+        units[0], period = in_whole_periods(units[0])
 
     jobs: list[partial] = [partial(finishing_target, units)]
     if len(channels.axes):
@@ -163,8 +186,8 @@ def build_model(
         full = [
             one if one.usable is None else one._replace(planes=spread(one.planes, one.usable)) for one in full
         ]
-        sizes = [np.sqrt(one.planes[0].size if one.usable is None else one.usable.sum()) for one in full]
-        scales = _scales(first.pixels.shape, max(sizes) if weights is None else min(sizes), recipe, levels)
+        side = (max if weights is None else min)(one.area for one in full) ** 0.5
+        scales = _scales(period or first.pixels.shape, max(period) if period else side, recipe, levels)
         pyramid = thread_map(lambda scale: [_shrink(one, scale) for one in full], scales)
         bank = _bank_on_planes(filters, channels, first.has_alpha)
 
@@ -178,5 +201,13 @@ def build_model(
         finishing, *described = thread_map(lambda job: job(), jobs)
     kept = tuple(level for level in reversed(described) if level is not None)
     return Model(
-        first.pixels.shape[:2], channels, kept, finishing, grid, fixed, first.has_alpha, first.icc_profile
+        first.pixels.shape[:2],
+        channels,
+        kept,
+        finishing,
+        grid,
+        fixed,
+        first.has_alpha,
+        first.icc_profile,
+        period,
     )

@@ -16,7 +16,7 @@ from synth.sampler.exact_target import Target, count, measure
 from synth.sampler.model import Model
 from synth.spectral.distances import DISTANCES
 from synth.spectral.histograms import frequencies
-from synth.synthesis.analysis import FINISHING_SIZE, finishing_target
+from synth.synthesis.analysis import FINISHING_SIZE, finishing_target, in_whole_periods
 from synth.synthesis.exemplar import Exemplar, Picture, as_exemplar, as_image, convert
 from synth.synthesis.level_analysis import Scale
 from synth.synthesis.settings import read_filters
@@ -127,7 +127,7 @@ def compare(
             channels = fit_channels([exemplar.values], whole.pixels.ndim)
             if (theirs := _in_units(other, channels, whole)) is not None:
                 ours = Scale(channels.to_units(exemplar.image.pixels), exemplar.usable)
-                if (target := finishing_target([ours])).stacks:
+                if (target := finishing_target([in_whole_periods(ours)[0]])).stacks:
                     return _measure("ica", _rewrapped(target, ours, whole), theirs, wrap, rms)
         ours, theirs = _in_common_channels(exemplar, other)
         bank = _bank(chosen or "classic", exemplar).for_channels(len(ours.planes))

@@ -46,7 +46,7 @@ TEXTURE = {
 }
 
 # An object's histograms have one exact solution. Small, sure steps reach it, where large ones circle it.
-_object_schedule = partial(Schedule, gain=0.6, fade=0.15, detail=0, trial_levels=4)
+_object_schedule = partial(Schedule, gain=0.6, momentum=0.92, fade=0.15, detail=0, trial_levels=4)
 _object = partial(Recipe, coarsest=6, levels_per_octave=3, whitening=0.38)
 
 OBJECT = {

@@ -50,8 +50,11 @@ def sample_free(
 
 
 def sample_torus(model: Model, shape: tuple[int, int], recipe: Recipe, settings: Settings) -> np.ndarray:
-    """Return a new image that tiles."""
-    return _sample(model, Canvas(shape), None, recipe, settings)
+    """Return a new image that tiles. Where the exemplar's period divides it, one cell is sampled for all."""
+    if model.period is None or np.remainder(shape, model.period).any():
+        return _sample(model, Canvas(shape), None, recipe, settings)
+    cell = _sample(model, Canvas(model.period), None, recipe, settings)
+    return np.tile(cell, (*np.floor_divide(shape, model.period), 1)[: cell.ndim])
 
 
 def _sample(

@@ -1,0 +1,73 @@
+"""The other synthesizers that the benchmark runs. Each takes and returns an 8-bit grey image."""
+
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from skimage.exposure import match_histograms
+
+
+def to_bytes(values: np.ndarray) -> np.ndarray:
+    return np.rint(np.clip(values, 0, 255)).astype(np.uint8)
+
+
+def plenoptic_steps(exemplar: np.ndarray, every: int = 5) -> Iterator[tuple[float, np.ndarray]]:
+    """Run plenoptic's documented recipe, yielding the seconds so far and the picture every few steps."""
+    import plenoptic as po
+    import torch
+
+    torch.manual_seed(0)
+    started = time.perf_counter()
+    image = torch.tensor(exemplar / 255, dtype=torch.float32)[None, None]
+    model = po.models.PortillaSimoncelli(image.shape[-2:])
+    metamer = po.Metamer(image, model, loss_function=po.loss.portilla_simoncelli_loss_factory(model, image))
+    options = {"max_iter": 10, "max_eval": 10, "history_size": 100, "line_search_fn": "strong_wolfe", "lr": 1}
+    metamer.setup(optimizer=torch.optim.LBFGS, optimizer_kwargs=options)
+    seconds = 0.0
+    for _ in range(100 // every):
+        metamer.synthesize(max_iter=every)
+        seconds += time.perf_counter() - started
+        yield seconds, to_bytes(metamer.metamer.detach()[0, 0].numpy() * 255)
+        started = time.perf_counter()
+
+
+def heeger_bergen(exemplar: np.ndarray, rounds: int = 5) -> np.ndarray:
+    """Match the histograms of the pixels and of a steerable pyramid's bands in turn."""
+    from pyrtools.pyramids import SteerablePyramidFreq
+
+    exemplar = exemplar.astype(float)
+    target = SteerablePyramidFreq(exemplar, height=4, order=3)
+    sample = match_histograms(np.random.default_rng(0).standard_normal(exemplar.shape), exemplar)
+    for _ in range(rounds):
+        pyramid = SteerablePyramidFreq(sample, height=4, order=3)
+        for band, coefficients in pyramid.pyr_coeffs.items():
+            pyramid.pyr_coeffs[band] = match_histograms(coefficients, target.pyr_coeffs[band])
+        sample = match_histograms(pyramid.recon_pyr(), exemplar)
+    return to_bytes(sample)
+
+
+def gmic(exemplar: np.ndarray) -> np.ndarray:
+    """G'MIC's patch pasting, through its command, whose start-up is therefore counted."""
+    with tempfile.TemporaryDirectory() as folder:
+        source, result = Path(folder, "in.png"), Path(folder, "out.png")
+        Image.fromarray(exemplar).save(source)
+        size = f"{exemplar.shape[1]},{exemplar.shape[0]}"
+        command = [
+            "gmic",
+            "-v",
+            "-1",
+            source,
+            "srand",
+            "0",
+            "syntexturize_matchpatch",
+            size,
+            "cut",
+            "0,255",
+            "round",
+        ]
+        subprocess.run([*command, "-o", result], check=True, capture_output=True)
+        return np.asarray(Image.open(result).convert("L"))

@@ -1,0 +1,156 @@
+"""Transport sweeps, against the dense linear algebra that they stand for."""
+
+import numpy as np
+import pytest
+
+import synth
+from synth.parallel import threads
+from synth.sampler import transport
+from synth.sampler.canvas import Canvas
+from synth.sampler.descent import Descent
+from synth.sampler.level import Level
+from synth.sampler.schedule import Schedule
+from synth.sampler.transport import Transport
+from synth.sampler.transport_kernels import tabulate_residuals
+from synth.spectral.fine_bins import BINS, bin_edges
+
+
+def random_level(channels, size=3, filters=8):
+    rng = np.random.default_rng(0)
+    support = np.ones((channels, size, size), bool)
+    support[-1, 0, 0] = False
+    weights = rng.standard_normal((1, filters, support.sum()), np.float32) / size
+    spans = np.tile(np.float32([0.1, 8]), (1, filters, 1))
+    return Level((1, 1), support, weights, spans, rng.dirichlet(np.full(BINS, 3.0), (1, filters)), None)
+
+
+def start(level, shape, free=None, counted=None):
+    planes = np.random.default_rng(1).standard_normal((len(level.support), *shape), np.float32)
+    everywhere = np.ones(shape, bool)
+    return Transport(level, planes, *(everywhere if mask is None else mask for mask in (free, counted)))
+
+
+def filter_matrix(level, shape):
+    """Responses are this (filters, windows, pixels) matrix times the pixels, on a torus."""
+    height, width = shape
+    matrix = np.zeros((level.weights.shape[1], height, width, len(level.support), height, width))
+    for weights, (c, dy, dx) in zip(level.weights[0].T, np.argwhere(level.support), strict=True):
+        for y, x in np.ndindex(shape):
+            matrix[:, y, x, c, (y + dy - level.radius) % height, (x + dx - level.radius) % width] += weights
+    return matrix.reshape(len(matrix), height * width, -1)
+
+
+def residuals(sampler, responses):
+    found = np.empty_like(responses)
+    for f, (edges, (middles, rises)) in enumerate(zip(sampler.edges[0], sampler.table, strict=True)):
+        place = np.interp(responses[f], bin_edges(sampler.level.spans[0, f]), np.arange(BINS + 1))
+        bins = np.searchsorted(edges, responses[f]).clip(1, BINS) - 1
+        found[f] = middles[bins] + rises[bins] * (place - bins - 0.5)
+    return found
+
+
+def test_targets_are_the_exemplars_quantiles():
+    rng = np.random.default_rng(2)
+    edges = bin_edges(np.array([[0.0, 8.0]]))
+    ours, theirs = np.sort(rng.normal(0.5, 1, 100_000)), np.sort(rng.laplace(0, 0.6, 100_000))
+    counts, shares = (np.histogram(values, edges[0])[0][None] for values in (ours, theirs))
+    table = np.zeros((1, 2, BINS), np.float32)
+    energy = tabulate_residuals(counts, shares / shares.sum(), edges, table)
+    assert energy == pytest.approx(np.mean((ours - theirs) ** 2), rel=0.03)
+    middles = (edges[0, 1:] + edges[0, :-1]) / 2
+    common = counts[0] > 2000
+    expected = middles - np.interp(middles, ours, theirs)
+    np.testing.assert_allclose(table[0, 0, common], expected[common], atol=0.03)
+    assert tabulate_residuals(counts, counts / counts.sum(), edges, table) < 1e-10
+
+
+@pytest.mark.parametrize("sampled_blocks", [4096, 2])
+def test_counts_and_gradient_equal_a_full_recomputation_after_sweeps(monkeypatch, sampled_blocks):
+    monkeypatch.setattr(transport, "SAMPLED_BLOCKS", sampled_blocks)
+    level, shape, rng = random_level(2), (13, 19), np.random.default_rng(3)
+    counted = rng.random(shape) > 0.2
+    sampler = start(level, shape, counted=counted)
+    for number in range(3):
+        sampler.sweep(number, 0.1, 1.0, 0.5, rng)
+    matrix = filter_matrix(level, shape)[:, counted.ravel()]
+    responses = matrix @ sampler.planes.ravel()
+    if sampler.stride == 1:
+        edges = sampler.edges[0, 0]
+        expected = [np.histogram(row.clip(edges[0], edges[-1]), edges)[0] for row in responses]
+        np.testing.assert_array_equal(sampler.count(0), expected)
+    sampler.energy(0)
+    sampler.differentiate(0)
+    expected = np.einsum("fwp,fw->p", matrix, residuals(sampler, responses))
+    np.testing.assert_allclose(sampler.gradient[:2, 1:-1, 1:-1].ravel(), expected, atol=0.1, rtol=0.02)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 3), (4, 5), (7, 6), (3, 70)])
+@pytest.mark.parametrize("scan", [0, 7, 9, 14])
+def test_a_cold_sweep_moves_each_pixel_in_turn_to_its_conditional_mean(shape, scan):
+    level, rng = random_level(2), np.random.default_rng(4)
+    free = rng.random(shape) > 0.2
+    sampler = start(level, shape, free)
+    sampler.energy(0)
+    sampler.differentiate(0)
+    gradient = sampler.gradient[:2, 1:-1, 1:-1].ravel().astype(float)
+    sampler.draw(0.0, scan, rng)
+
+    matrix = filter_matrix(level, shape).reshape(-1, gradient.size)
+    precision, steps = matrix.T @ matrix, np.zeros(gradient.size)
+    for y in range(shape[0])[:: -1 if scan & 1 else 1]:
+        for c in range(2):
+            for visit in range(shape[1]):
+                x = ((scan >> 2) + (-visit if scan & 2 else visit)) % shape[1]
+                pixel = np.ravel_multi_index((c, y, x), (2, *shape))
+                steps[pixel] = (
+                    free[y, x] * -(gradient[pixel] + precision[pixel] @ steps) / precision[pixel, pixel]
+                )
+    np.testing.assert_allclose(sampler.steps[:, :, 2 : 2 + shape[1]].ravel(), steps, atol=1e-4)
+
+
+def test_draws_have_the_mean_and_covariance_of_the_gaussian():
+    level, shape, rng = random_level(2), (5, 6), np.random.default_rng(5)
+    free = np.zeros(shape, bool)
+    free[[0, 0, 1, 4], [0, 5, 0, 0]] = True
+    sampler = start(level, shape, free)
+    sampler.energy(0)
+    sampler.differentiate(0)
+    chosen = np.tile(free.ravel(), 2)
+    matrix = filter_matrix(level, shape).reshape(-1, chosen.size)[:, chosen]
+    precision = matrix.T @ matrix
+    mean = -np.linalg.solve(precision, sampler.gradient[:2, 1:-1, 1:-1].ravel()[chosen])
+    deviation = 0.5
+    covariance = deviation**2 * precision[0, 0] * np.linalg.inv(precision)
+
+    draws = []
+    for scan in range(12_000):
+        sampler.draw(deviation, scan, rng)
+        draws.append(sampler.steps[:, :, 2:8].ravel()[chosen])
+    np.testing.assert_allclose(np.mean(draws, 0), mean, atol=0.025)
+    np.testing.assert_allclose(np.cov(np.transpose(draws)), covariance, atol=0.02)
+
+
+def test_threads_do_not_change_a_sweep_of_many_bands():
+    def swept(count):
+        sampler, rng = start(random_level(2, 5), (520, 530)), np.random.default_rng(6)
+        assert len(sampler.bands) > 4
+        with threads(count):
+            energies = [sampler.sweep(number, 0.1, 2.0, 0.9, rng) for number in range(3)]
+        return sampler.planes.tobytes(), energies
+
+    assert swept(1) == swept(2) == swept(5)
+
+
+def test_a_diverging_level_recovers(gravel):
+    level = synth.analyze(gravel, quality="draft").levels[-1]
+
+    def energies(gain):
+        rng = np.random.default_rng(7)
+        descent = Descent(
+            level, Canvas((64, 64)), level.noise.draw((64, 64), rng), Schedule((120,), gain=gain)
+        )
+        return [descent.sweep(number, 120, 0.0, rng) for number in range(120)]
+
+    calm, wild = energies(2.0), energies(40.0)
+    assert max(wild) > 5 * max(calm)
+    assert np.mean(wild[-5:]) < 3 * np.mean(calm[-5:])
