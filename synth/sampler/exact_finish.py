@@ -21,6 +21,8 @@ _ENOUGH = 0.003
 """A tile stops at its share of this mean L2 distance between cumulative histograms."""
 _DEVIATIONS = 1.5
 """The longest stride, in deviations of the differences between neighbouring pixels."""
+_FOREIGN = 0.05
+"""A direction that allows less than this much of a step leads to colours that the image does not have."""
 _SAMPLED_PIXELS = 2**14
 
 
@@ -59,7 +61,7 @@ def gentle_rules(planes: np.ndarray, grid: Grid) -> list[Rule]:
     for directions, candidates in ways:
         rarities = np.vecdot(directions @ np.linalg.inv(covariance), directions)
         longest = _DEVIATIONS / np.sqrt(np.where(rarities > 0, rarities, np.inf))
-        if (kept := longest > 0.5).any():
+        if (kept := longest > _FOREIGN).any():
             # The L2 distance leans on the worst bins, and leaves less L1 error than the L1 distance does.
             rules.append(Rule(0.0, "l2", True, candidates, _LATER_REACH, directions[kept], longest[kept]))
     return rules
