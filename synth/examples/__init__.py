@@ -6,7 +6,11 @@ from pathlib import Path
 from synth.errors import InputError
 from synth.files import PathLike
 
-NAMES = ("brick", "grass", "gravel")
+NAMES = (
+    *("brick", "grass", "gravel", "stones", "wall", "wood", "fur", "galaxies"),
+    *("face", "cup", "tripod", "tower", "mosaic"),
+    *("stones-height", "stones-normal", "stones-mask", "tripod-mask", "tower-mask"),
+)
 PREFIX = "example:"
 
 

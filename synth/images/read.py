@@ -64,7 +64,7 @@ def read_image(path: PathLike, *, allow_nan: bool = False) -> Image:
 
 
 def example(name: str) -> np.ndarray:
-    """Return an included 512x512 grey exemplar: ``"brick"``, ``"grass"`` or ``"gravel"``."""
+    """Return an included image, such as the 512x512 grey ``"brick"``, ``"grass"`` or ``"gravel"``."""
     return read_image(example_path(name)).pixels
 
 

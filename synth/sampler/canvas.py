@@ -77,7 +77,7 @@ class Canvas:
     def on_torus(self, planes: np.ndarray, radius: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The planes, free pixels and counted windows of a torus that holds the canvas in its middle.
 
-        Edges that do not wrap are held apart by ``radius`` pixels each, so no counted window sees both.
+        Edges that do not wrap are held apart by margins, so no counted window sees both.
         An object's histograms are those of all its windows. A texture's need only hold where it can change.
         """
         free = np.ones(self.shape, bool) if self.free is None else self.free
@@ -85,10 +85,16 @@ class Canvas:
         counted = np.ones(self.shape, bool) if everywhere else grow(free, radius, self.wraps)
         if self.wraps:
             return planes, free, counted
-        margins = ((0, 0), (radius, radius), (radius, radius))
+        margins = np.array([(0, 0), (radius, radius), (radius, radius)])
         if self.edges == "frame":
             return np.pad(planes, margins), np.pad(free, radius), np.pad(counted, radius)
-        return np.pad(planes, margins, "symmetric"), np.pad(free, radius, "edge"), np.pad(counted, radius)
+        # A hole goes on past an open edge, so that its last pixels lie in as many windows as any.
+        counted = np.pad(counted, radius) | np.pad(free, radius, "edge")
+        return (
+            np.pad(planes, 2 * margins, "symmetric"),
+            np.pad(free, 2 * radius, "edge"),
+            np.pad(counted, radius),
+        )
 
     def crop(self, planes: np.ndarray) -> np.ndarray:
         """The canvas's part of a torus."""

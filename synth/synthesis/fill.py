@@ -15,8 +15,7 @@ from synth.sampler.gaussian import LAGS, draw_thin
 from synth.sampler.model import Model
 from synth.spectral.histograms import whole_windows
 from synth.synthesis.analysis import FINISHING_SIZE, build_model
-from synth.synthesis.exemplar import Exemplar
-from synth.synthesis.exemplar import is_cut_out as is_cut_out
+from synth.synthesis.exemplar import Exemplar, is_cut_out
 from synth.synthesis.holes import THIN, Box, Piece, bounds, cut_holes, relative, widen
 from synth.synthesis.level_analysis import LEAST_WINDOWS
 from synth.synthesis.likeness import like_rim
@@ -29,8 +28,8 @@ _LEAST_MARGIN, _LEAST_KNOWN = 12, 1200
 _LEAST_CELL = 20
 _FULL_BANK_SIDE = 96
 """A smaller hole gets fewer filters, in proportion to its side."""
-_MOMENTUM = 0.8
-"""The histograms of a hole's few windows are noisy, and more momentum turns that noise into flaws."""
+_GAIN, _MOMENTUM = 1.2, 0.8
+"""The histograms of a hole's few windows are noisy, and more acceleration turns that noise into flaws."""
 _THIN_BATCH = 32
 
 
@@ -114,11 +113,14 @@ class _Filling:
 
     def fill_thick(self, piece: Piece, model: Model | None, settings: Settings) -> None:
         recipe = settings.recipe(TEXTURE)
+        schedule = recipe.schedule
         share = float(np.clip(np.count_nonzero(piece.mask) ** 0.5 / _FULL_BANK_SIDE, 1 / 8, 1))
         recipe = replace(
             recipe,
             filters=tuple(max(count * share, recipe.group) for count in recipe.filters),
-            schedule=replace(recipe.schedule, momentum=min(recipe.schedule.momentum, _MOMENTUM)),
+            schedule=replace(
+                schedule, gain=min(schedule.gain, _GAIN), momentum=min(schedule.momentum, _MOMENTUM)
+            ),
         )
         canvas = widen(piece.box, max(_LEAST_MARGIN, piece.depth), self.known.shape)
         if model is None:

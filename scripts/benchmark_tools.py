@@ -1,0 +1,144 @@
+#!/usr/bin/env python3
+"""Measure inpaint, expand, seamless, mix and material. docs/benchmarks/tools.md holds the results.
+
+TEXTURES is a folder of 256x256 8-bit exemplars. Needs the `bench` extra.
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from skimage import data, restoration, transform
+
+import synth
+from synth.images import list_images
+
+LUMA = [0.299, 0.587, 0.114]
+
+
+def square(shape: tuple[int, ...], side: int) -> np.ndarray:
+    hole = np.zeros(shape[:2], bool)
+    top, left = (length // 2 - side // 2 for length in hole.shape)
+    hole[top : top + side, left : left + side] = True
+    return hole
+
+
+def biharmonic(image: np.ndarray, hole: np.ndarray) -> np.ndarray:
+    filled = restoration.inpaint_biharmonic(image, hole, channel_axis=2 if image.ndim == 3 else None)
+    return np.rint(filled * 255).astype(np.uint8)
+
+
+def holes(textures: dict[str, np.ndarray], sheet: Path | None) -> None:
+    import judge
+
+    middle, scores, pictures = np.s_[64:192, 64:192], [], []
+    for name, image in textures.items():
+        hole = square(image.shape, 96)
+        fills = synth.inpaint(image, hole, rng=0), biharmonic(image, hole)
+        ours, theirs = judge.distances(image[middle], [fill[middle] for fill in fills])
+        print(f"{name:14} synth {ours:.2f}  biharmonic {theirs:.2f}  ratio {ours / theirs:.2f}")
+        scores.append((ours, theirs, ours / theirs))
+        pictures.append(np.broadcast_to(np.atleast_3d(fills[0][32:224, 32:224]), (192, 192, 3)))
+    print("mean: synth {:.3f}  biharmonic {:.3f}  ratio {:.2f}".format(*np.mean(scores, 0)))
+    if sheet is not None:
+        pictures += [np.zeros_like(pictures[0])] * (-len(pictures) % 5)
+        synth.write_image(
+            sheet, np.vstack([np.hstack(pictures[i : i + 5]) for i in range(0, len(pictures), 5)])
+        )
+
+
+def specks() -> None:
+    rng = np.random.default_rng(0)
+    y, x = np.mgrid[:256, :256]
+    masks = {"5% of pixels": rng.random(x.shape) < 0.05, "scratches 3 wide": (x + 2 * y) % 90 < 6}
+    for name, hole in masks.items():
+        errors = []
+        for image in (
+            load()[40:296, 150:406] for load in (data.camera, data.astronaut, data.chelsea, data.coffee)
+        ):
+            fills = synth.inpaint(image, hole, rng=0), biharmonic(image, hole)
+            errors.append([np.sqrt(np.mean((fill[hole] - image[hole].astype(float)) ** 2)) for fill in fills])
+        print("{}: RMS error synth {:.1f}  biharmonic {:.1f}".format(name, *np.mean(errors, 0)))
+
+
+def mixes(textures: dict[str, np.ndarray]) -> None:
+    import judge
+
+    images = list(textures.values())
+    for first, second in (images[:2], images[-2:]):
+        samples = [synth.mix(first, second, weight, rng=0) for weight in np.linspace(0, 1, 5)]
+        for label, image in (("first", first), ("second", second)):
+            *scores, plain = judge.distances(image, [*samples, synth.texture(image, rng=0)])
+            errors = [synth.compare(image, sample).per_filter["l1"].mean() for sample in samples]
+            print(f"{label}: judge {np.round(scores, 2)}, texture {plain:.2f}; L1 {np.round(errors, 2)}")
+
+
+def materials(textures: dict[str, np.ndarray]) -> None:
+    for name, image in textures.items():
+        if image.ndim == 3:
+            colour, height = synth.material(
+                [image, np.rint(image @ LUMA * 257).astype(np.uint16)], 128, rng=0
+            )
+            print(f"{name:14} correlation {np.corrcoef((colour @ LUMA).ravel(), height.ravel())[0, 1]:.5f}")
+
+
+def seconds(job: Callable[[], object], repeats: int = 2) -> float:
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def timing() -> None:
+    rng = np.random.default_rng(0)
+    small = np.rint(
+        transform.resize(data.coffee()[:200, 400:], (512, 512)) * 240 + rng.random((512, 512, 3)) * 15
+    )
+    small = small.astype(np.uint8)
+    large = np.pad(small, ((1244, 1244), (1744, 1744), (0, 0)), "symmetric")
+    dust = np.zeros(large.shape[:2], bool)
+    for top, left in rng.integers(0, (2997, 3997), (200, 2)):
+        dust[top : top + 3, left : left + 3] = True
+    grey, other = synth.example("gravel")[:256, :256], synth.example("grass")[:256, :256]
+    maps = [synth.example(name) for name in ("stones", "stones-normal", "stones-height")]
+    fills = {
+        "96x96 hole, 256x256 grey": (grey, square(grey.shape, 96)),
+        "128x128 hole, 512x512 colour": (small, square(small.shape, 128)),
+        "128x128 hole, 4000x3000 colour": (large, square(large.shape, 128)),
+        "200 specks, 4000x3000 colour": (large, dust),
+    }
+    for name, (image, hole) in fills.items():
+        ours, theirs = (
+            seconds(partial(synth.inpaint, image, hole, rng=0)),
+            seconds(partial(biharmonic, image, hole)),
+        )
+        print(f"inpaint, {name}: {ours:.2f} s, biharmonic {theirs:.2f} s")
+    jobs = {
+        "expand, 256x256 grey to 512x512": partial(synth.expand, grey, 512),
+        "seamless, 256x256 grey": partial(synth.seamless, grey),
+        "mix, 256x256 grey": partial(synth.mix, grey, other),
+        "material, 5 channels to 256x256": partial(synth.material, maps, 256),
+        "texture, 256x256 grey": partial(synth.texture, grey),
+    }
+    for name, job in jobs.items():
+        print(f"{name}: {seconds(partial(job, rng=0)):.2f} s")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["holes", "specks", "mix", "material", "time"])
+    parser.add_argument("textures", metavar="TEXTURES", nargs="?", type=Path)
+    parser.add_argument("--sheet", type=Path, help="save the filled holes as a contact sheet")
+    given = parser.parse_args()
+    if given.part in ("specks", "time"):
+        (specks if given.part == "specks" else timing)()
+    elif given.textures is None:
+        parser.error(f"{given.part} needs TEXTURES")
+    else:
+        suite = {path.stem: synth.read_image(path).pixels for path in list_images([given.textures])}
+        {"holes": partial(holes, sheet=given.sheet), "mix": mixes, "material": materials}[given.part](suite)
