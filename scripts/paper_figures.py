@@ -7,6 +7,8 @@ Each figure becomes figure-N.png, and its numbers are printed. docs/paper.md say
 """
 
 import argparse
+from collections import defaultdict
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
@@ -166,9 +168,8 @@ def scenes(objects):
         yield name, image, free
 
 
-def draw_objects(image, free, seeds, **sampling):
-    learning = {name: sampling.pop(name) for name in ("filters",) if name in sampling}
-    model = synth.analyze(image, fixed=~free, quality=sampling["quality"], **learning)
+def draw_objects(image, free, seeds, filters, **sampling):
+    model = synth.analyze(image, fixed=~free, quality=sampling["quality"], filters=filters)
     # The free pixels are blanked, so only the model can tell the sampler about them.
     blank = image * (~free if image.ndim == 2 else ~free[..., None])
     return [synth.object(blank, model=model, rng=seed, **sampling) for seed in seeds]
@@ -182,30 +183,34 @@ def spread(samples, free):
     return np.mean([rms(*pair, free) for pair in combinations(samples, 2)])
 
 
+def first_row(name, image, free, options):
+    trace = synth.Trace(frame_count=2)
+    synth.object(image, fixed=~free, rng=options.seed, trace=trace, **options.sampling | {"sweeps": 1})
+    boundary = np.where(free[..., None], FREE_COLOUR, np.atleast_3d(to_display(image)))
+    return [(name, image), ("Boundary condition", boundary), ("Starting noise", trace.frames[0])]
+
+
 def one_object(options):
     """Fig. 4: an object from its boundary and noise, and independent against principal filters."""
-    seeds, rows = range(options.seed, options.seed + 3), []
-    runs = {f"{kind} filters": {"filters": kind} for kind in ("kmeans", "ica", "pca")}
-    runs["kmeans, 12 sweeps"] = {"filters": "kmeans", "sweeps": 12}
-    scores = {label: [] for label in runs}
-    for name, image, free in scenes(options.objects):
-        first = not rows
-        if first:
-            trace = synth.Trace(frame_count=2)
-            synth.object(
-                image, fixed=~free, rng=options.seed, trace=trace, **options.sampling | {"sweeps": 1}
-            )
-            boundary = np.where(free[..., None], FREE_COLOUR, np.atleast_3d(to_display(image)))
-            rows.append(
-                [(name, image), ("Boundary condition", boundary), ("Starting noise", trace.frames[0])]
-            )
+    seeds, rows, scores = range(options.seed, options.seed + 3), [], defaultdict(list)
+    for index, (name, image, free) in enumerate(scenes(options.objects)):
+        learn = partial(synth.learn_filters, image, sizes=options.sizes, rng=options.seed)
+        runs = {
+            "k-means": {"filters": "kmeans"},
+            "k-means, warm": {"filters": "kmeans", "final_temperature": options.warmth},
+            "Independent": {"filters": learn("ica")},
+            "Principal": {"filters": learn("pca")},
+        }
+        if index == 0:
+            rows.append(first_row(name, image, free, options))
         for label, changes in runs.items():
             samples = draw_objects(image, free, seeds, **options.sampling | changes)
             scores[label] += [(psnr(image, sample, free), spread(samples, free)) for sample in samples]
-            rows += [titled(samples, image, free, f"{label}: ")] * first
+            if index == 0:
+                rows.append(titled(samples, image, free, f"{label}: "))
     print(f"Medians over {len(options.objects)} objects and {len(seeds)} seeds, on the free pixels")
     for label, values in scores.items():
-        print("{:20} PSNR {:4.1f} dB, RMS between samples {:4.1f}".format(label, *np.median(values, 0)))
+        print("{:14} PSNR {:4.1f} dB, RMS between samples {:4.1f}".format(label, *np.median(values, 0)))
     return sheet(rows, 2.4)
 
 
@@ -242,6 +247,8 @@ def main():
     parser.add_argument("--quality", default="normal")
     parser.add_argument("--distance", default="wasserstein", help="l1 and l2 are the paper's")
     parser.add_argument("--filters", default="kmeans", help="a kind or a saved bank, for Figs. 3 and 5")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[3, 5, 7, 9, 11], help="of Fig. 4's banks")
+    parser.add_argument("--warmth", type=float, default=0.001, help="Fig. 4's raised final temperature")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     options.sampling = {name: getattr(options, name) for name in ("quality", "distance", "filters")}

@@ -81,6 +81,12 @@ def test_floats_keep_their_range(gravel, scale, offset):
     assert abs(sample.mean() - gravel.mean()) < 3 and abs(sample.std() / gravel.std() - 1) < 0.1
 
 
+@pytest.mark.parametrize("white", [0.9, 1.0, 3.3, np.iinfo(np.int64).max, np.uint64(2**64 - 1)])
+def test_rounding_never_passes_the_brightest_pixel(white):
+    exemplar = np.where(X % 5 < 2, white, type(white)(white / 7))
+    assert 0.999 * white < synth.texture(exemplar, **QUICK).max() <= white
+
+
 def test_hidden_colours_influence_nothing(gravel):
     shown = np.hypot(Y - 30, X - 34) < 27
     samples = []

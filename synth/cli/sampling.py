@@ -92,7 +92,7 @@ def options(command: Callable[..., None]) -> Callable[..., None]:
             command(**given, run=Run(settings, **own))
 
     for option in reversed(_OPTIONS):
-        with_run = option(with_run)  # type: ignore[assignment]
+        with_run = option(with_run)
     return with_run
 
 
@@ -200,8 +200,10 @@ class Run:
 
     def conclude(self, name: str, trace: Trace, exemplar: Image | None) -> None:
         """Print the error that the run reached, and save its report and animation."""
-        if not self.quiet:
-            worst = trace.errors.max(initial=0)
+        if not self.quiet and not len(trace.errors):
+            click.echo(f"{name}: no histogram error, as the exemplar is flat or the sampled part too thin")
+        elif not self.quiet:
+            worst = trace.errors.max()
             click.echo(f"{name}: histogram error {trace.error:.4f} (mean L1; worst filter {worst:.4f})")
         if self.report is not None:
             synth.plot_run(trace, self.report, exemplar)

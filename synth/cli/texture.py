@@ -125,7 +125,11 @@ class Order:
         failures = 0
         if waiting:
             with run.sampling() as given, parallel.threads(run.threads):
-                shared = {"size": self.size, "mask": mask, "even_lighting": self.even_lighting}
+                shared: dict[str, Any] = {
+                    "size": self.size,
+                    "mask": mask,
+                    "even_lighting": self.even_lighting,
+                }
                 draw = partial(batches.draw_from_file, seeds=self._seeds(), **shared)
                 paths = [Path(os.path.abspath(file)) if self.scheduler else file for file in waiting]
                 results = batches.map_runs(draw, paths, Settings.of(given), self.scheduler)

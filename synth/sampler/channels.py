@@ -71,6 +71,13 @@ def _rescale(values: np.ndarray, offset: float, scale: float) -> np.ndarray:
     return values if (offset, scale) == (0, 1) else (values.astype(np.float64) - offset) / scale
 
 
+def _finest_step(low: float, high: float) -> float:
+    """Rounded down, so that the last step ends within the exemplar's range and its dtype's."""
+    step = high / FINEST_GRID - low / FINEST_GRID
+    smaller = (step * (1 - 2.0**power) for power in range(-54, 0))
+    return next((one for one in smaller if low + one * FINEST_GRID <= high), step)
+
+
 def fit_channels(values: Sequence[np.ndarray], ndim: int, balance: bool = False) -> Channels:
     """Fit to the usable pixels of some images, each given as (pixels, channels).
 
@@ -89,7 +96,7 @@ def fit_channels(values: Sequence[np.ndarray], ndim: int, balance: bool = False)
         source[c] = distinct.index(twin)
         whole = high - low <= FINEST_GRID and (column.dtype.kind != "f" or (column == np.rint(column)).all())
         offset[c] = 0 if whole and max(-low, high) <= FINEST_GRID else low
-        scale[c] = 1 if whole else high / FINEST_GRID - low / FINEST_GRID
+        scale[c] = 1 if whole else _finest_step(low, column.max().item())
     if not distinct:
         empty = np.zeros((0, 1), np.float32)
         return Channels(columns.dtype, ndim, source, offset, scale, np.zeros(1, np.float32), empty, empty.T)

@@ -52,10 +52,10 @@ def as_image(
     if not Image.of(pixels).has_alpha:
         return Image(pixels)
     alpha = pixels[..., -1]
-    return Image(pixels, alpha.max().item() in (full_scale(pixels.dtype), 255) and _is_cut_out(alpha))
+    return Image(pixels, alpha.max().item() in (full_scale(pixels.dtype), 255) and is_cut_out(alpha))
 
 
-def _is_cut_out(alpha: np.ndarray) -> bool:
+def is_cut_out(alpha: np.ndarray) -> bool:
     """Whether opacity only outlines the picture. Otherwise it is part of the texture, to be sampled too."""
     shown = alpha[alpha != 0]
     return bool(np.mean(shown == shown.max()) > 0.5)
@@ -77,7 +77,7 @@ def as_exemplar(
         alpha = pixels[..., -1] if usable is None else pixels[..., -1] * usable
         if alpha.max() <= 0:
             raise InputError(f"{name} is wholly transparent")
-        if _is_cut_out(alpha):
+        if is_cut_out(alpha):
             usable = alpha > alpha.max() / 2
             pixels = pixels.copy()
             pixels[..., -1] = alpha.max()

@@ -85,7 +85,8 @@ _RANGES = {
 
 
 def check_number(name: str, value: Any, kind: type, low: float, high: float = math.inf) -> None:
-    if not (isinstance(value, kind) and not isinstance(value, bool) and low <= value <= high):
+    is_number = isinstance(value, kind) and not isinstance(value, bool)
+    if not (is_number and low <= value <= high):
         noun = "a whole number" if kind is Integral else "a number"
         raise InputError(f"{name} must be {noun} from {low:,.10g} to {high:,.10g}, not {value!r}")
 
