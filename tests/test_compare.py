@@ -28,6 +28,13 @@ def test_it_recomputes_the_error_that_sampling_printed(run, tmp_path, gravel, co
     assert json.loads(run("compare", sample, sample, "--json").stdout)["total"]["l1"] == 0
 
 
+def test_a_repeating_exemplar():
+    board, trace = (np.indices((50, 60)) // 8).sum(0) % 2 * 200, synth.Trace()
+    sample = synth.texture(board, rng=0, sweeps=2, trace=trace)
+    assert synth.compare(board, sample, wrap=True).mean["l1"] == pytest.approx(trace.error)
+    assert synth.compare(board, board).total["l1"] == 0
+
+
 def test_distances_by_hand():
     first = np.repeat([[0.0, 0, 1, 1]], 4, 0)
     second = np.repeat([[0.0, 1, 1, 1]], 4, 0)

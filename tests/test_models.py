@@ -1,8 +1,8 @@
 """Saved models and checkpoints.
 
-The files in saved/ were made by release 0.1.0, and must never be remade. With ``tiny`` as in `tiny_image`:
+The files in saved/ are release 0.1.0's, which every later release must open. With ``tiny_image()``:
 
-    synth.analyze(tiny, border=2, quality="draft", filters="pca", levels=2).save("synthesis-v1.npz")
+    synth.analyze(tiny_image(), border=2, quality="draft", filters="pca", levels=2).save("synthesis-v1.npz")
     state = State(np.random.default_rng(5), 1, 2, {"planes": np.eye(3, dtype="f4")}, [(0, 0.5)])
     Checkpoint("checkpoint-v1.npz", "settings", [np.ones(2)], 5).offer(state)
 """

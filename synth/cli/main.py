@@ -1,6 +1,8 @@
 """The ``synth`` command: a table of subcommands, each imported only when it runs."""
 
+import atexit
 import errno
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -102,6 +104,7 @@ def main() -> None:
 
     To begin, try:  synth texture example:gravel -o gravel.png
     """
+    atexit.register(gc.freeze)  # Collecting Numba's and SciPy's objects at exit takes a fifth of a second.
 
 
 @main.command()

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from synth.errors import InputError
 from synth.files import PathLike
 from synth.images import Image, to_display
+from synth.images.thumbnails import LINEAR_GAMMA
 from synth.report.figures import save_figure
 from synth.report.page import thumbnail
 from synth.synthesis.trace import Trace
@@ -38,7 +39,7 @@ def plot_run(
     """
     if not trace.frames:
         raise InputError("the trace holds no pictures; sample with trace=synth.Trace(frame_count=2)")
-    gamma = 1 / 2.2 if isinstance(exemplar, Image) and exemplar.linear else 1
+    gamma = LINEAR_GAMMA if isinstance(exemplar, Image) and exemplar.linear else 1
     noise, sample = (to_display(trace.frames[index], gamma) for index in (0, -1))
     pictures = {} if exemplar is None else {"Exemplar": thumbnail(Image.of(exemplar).pixels, 512, gamma)}
     if trace.free is not None:
@@ -46,7 +47,7 @@ def plot_run(
     pictures |= {"Starting noise": noise, "Sample": sample}
 
     figure = Figure((12, 8.6), layout="constrained")
-    top, middle, bottom = figure.subfigures(3, 1, height_ratios=(3.8, 2.4, 2.4))
+    top, middle, bottom = map(figure.add_subfigure, figure.add_gridspec(3, height_ratios=(3.8, 2.4, 2.4)))
     for axes, (title, pixels) in zip(top.subplots(1, len(pictures)), pictures.items(), strict=True):
         # Matplotlib takes no grey with alpha.
         shown = pixels[..., [0, 0, 0, 1]] if pixels.shape[2:] == (2,) else pixels

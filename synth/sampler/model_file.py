@@ -109,7 +109,7 @@ def _shares(archive: Archive, name: str, shape: tuple[int, ...]) -> np.ndarray:
 
 def _fits_dtype(channels: Channels, grid: Grid) -> bool:
     """Whether the image's dtype holds every value that a sample may take."""
-    dtype = np.dtype("u1") if channels.dtype.kind == "b" else channels.dtype
+    dtype: np.dtype = np.dtype("u1") if channels.dtype.kind == "b" else channels.dtype
     limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
     with np.errstate(over="ignore"):
         ends = channels.offset + channels.scale * np.array([grid.low, grid.high])[:, channels.source]
@@ -153,7 +153,7 @@ def _read_level(archive: Archive, prefix: str, planes: int) -> Level:
     support = archive.array(prefix + "support", bool, (planes, None, None))
     _, size, width = support.shape
     _require(archive, prefix + "support", size == width < 64 and size % 2 and support.any((1, 2)).all())
-    weights = _bounded(archive, prefix + "weights", np.float32, (None, None, np.count_nonzero(support)))
+    weights = _bounded(archive, prefix + "weights", np.float32, (None, None, int(support.sum())))
     groups, filters, _ = weights.shape
     _require(archive, prefix + "weights", weights.size and filters % FILTER_STEP == 0)
     power = np.bincount(np.nonzero(support)[0], np.square(weights).sum((0, 1)))

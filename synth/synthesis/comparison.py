@@ -127,7 +127,7 @@ def compare(
             channels = fit_channels([exemplar.values], whole.pixels.ndim)
             if (theirs := _in_units(other, channels, whole)) is not None:
                 ours = Scale(channels.to_units(exemplar.image.pixels), exemplar.usable)
-                if (target := finishing_target([in_whole_periods(ours)[0]])).stacks:
+                if (target := finishing_target([in_whole_periods(ours)[0] if wrap else ours])).stacks:
                     return _measure("ica", _rewrapped(target, ours, whole), theirs, wrap, rms)
         ours, theirs = _in_common_channels(exemplar, other)
         bank = _bank(chosen or "classic", exemplar).for_channels(len(ours.planes))
