@@ -47,7 +47,7 @@ def plot_run(
     pictures |= {"Starting noise": noise, "Sample": sample}
 
     figure = Figure((12, 8.6), layout="constrained")
-    top, middle, bottom = map(figure.add_subfigure, figure.add_gridspec(3, height_ratios=(3.8, 2.4, 2.4)))
+    top, middle, bottom = figure.subfigures(3, height_ratios=(3.8, 2.4, 2.4), squeeze=False).flat
     for axes, (title, pixels) in zip(top.subplots(1, len(pictures)), pictures.items(), strict=True):
         # Matplotlib takes no grey with alpha.
         shown = pixels[..., [0, 0, 0, 1]] if pixels.shape[2:] == (2,) else pixels
