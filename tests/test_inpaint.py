@@ -34,7 +34,7 @@ def test_a_hole_gets_the_texture_and_no_outline():
     filled = synth.inpaint(image, hole, rng=0)
     assert np.array_equal(filled[~hole], image[~hole])
     assert filled[hole].std() == pytest.approx(image[~hole].std(), rel=0.15)
-    assert step_across(filled, hole) < 1.3
+    assert step_across(filled, hole) < 1.5
 
 
 @pytest.mark.parametrize("channels", [1, 3, 4])

@@ -13,7 +13,7 @@ from synth.report.page import write_page
 
 LARGEST_SIDE = 512
 _BORDER = 3
-_MARK = (255, 0, 160)
+_MARK = np.array([255, 0, 160], np.uint8)
 
 
 class Figure(NamedTuple):
@@ -62,7 +62,7 @@ def outlined(image: Image, mask: Image) -> np.ndarray:
     from scipy.ndimage import binary_erosion
 
     hole, pixels = mask.pixels > 0, np.atleast_3d(for_screen(image))
-    return np.where((hole & ~binary_erosion(hole))[..., None], np.uint8(_MARK), pixels)
+    return np.where((hole & ~binary_erosion(hole))[..., None], _MARK, pixels)
 
 
 def side_by_side(*images: Image) -> np.ndarray:

@@ -51,7 +51,7 @@ def expect(planes: np.ndarray, free: np.ndarray, power: np.ndarray) -> np.ndarra
     """The mean of the ``free`` pixels of a torus given the others, by conjugate gradients from ``planes``."""
     precision, preconditioner, planes = 1 / power, np.sqrt(power), planes.copy()
     residual = -_filter(planes, precision) * free
-    direction, previous = np.zeros_like(planes), np.float32(1)
+    direction, previous = np.zeros_like(planes), np.ones(1, np.float32)
     for step in range(_MOST_STEPS):
         smoothed = _filter(residual, preconditioner) * free
         size = _dot(residual, smoothed)
@@ -67,12 +67,15 @@ def expect(planes: np.ndarray, free: np.ndarray, power: np.ndarray) -> np.ndarra
     return planes
 
 
-def _grain(mean: np.ndarray, free: np.ndarray, power: np.ndarray) -> np.ndarray:
-    """How rough the fixed pixels near each place are, against the spectrum's own roughness."""
-    near = np.sqrt(np.abs(_filter(mean, power**-0.5))) * ~free
-    sums = ndimage.gaussian_filter(np.concatenate([near, [~free]]), _GRAIN_WINDOW, axes=(1, 2))
-    # Means of square roots, so that one edge does not roughen the sky beside it. White noise has 0.82.
-    return np.square(sums[:-1] / np.maximum(sums[-1], 1e-6) / 0.82)
+def _grain(mean: np.ndarray, noise: np.ndarray, free: np.ndarray) -> np.ndarray:
+    """How rough the fixed pixels near each place are, against the ``noise``, which has the whole spectrum."""
+    # Means of square roots, so that one edge does not roughen the sky beside it.
+    near, typical = (
+        np.sqrt(np.abs(planes - ndimage.uniform_filter(planes, 3, axes=(1, 2)))) for planes in (mean, noise)
+    )
+    sums = ndimage.gaussian_filter(np.concatenate([near * ~free, [~free]]), _GRAIN_WINDOW, axes=(1, 2))
+    shares = sums[:-1] / (sums[-1] * typical.mean((1, 2), keepdims=True) + 1e-20)
+    return np.square(shares.clip(0, 1))
 
 
 def draw_thin(planes: np.ndarray, free: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -85,6 +88,6 @@ def draw_thin(planes: np.ndarray, free: np.ndarray, rng: np.random.Generator) ->
         power = _spectrum(mean)
         mean = expect(mean, free, power)
     # A free draw, less what its fixed pixels predict, varies as the conditional does.
-    noise = _filter(rng.standard_normal(mean.shape, np.float32) * _grain(mean, free, power), np.sqrt(power))
-    drawn = mean + noise - expect(spread(noise, ~free), free, power)
+    noise = _filter(rng.standard_normal(mean.shape, np.float32), np.sqrt(power))
+    drawn = mean + (noise - expect(spread(noise, ~free), free, power)) * _grain(mean, noise, free)
     return drawn[:, _GAP // 2 :, _GAP // 2 :][:, :height, :width]

@@ -36,7 +36,8 @@ def _find(planes: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarra
     least = np.maximum(_PROMINENCE * background, _SHARE / 2 * power.sum())
     # One or two cycles across the image are its lighting, not a pattern.
     least[np.arange(-2, 3) % height, :3] = np.inf
-    frequencies, amplitudes = [], []
+    frequencies: list[np.ndarray] = []
+    amplitudes = []
     while len(frequencies) < _MOST_WAVES and (power > least).any():
         y, x = np.unravel_index((power * (power > least)).argmax(), power.shape)
         weighted = planes * weight

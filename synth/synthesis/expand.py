@@ -56,7 +56,7 @@ def expand(image: Picture, size: Size, *, tile: bool = False, **options: Unpack[
         if tile:
             growing, joining = shared_out(settings, (2, 1))
             fill_holes(result, free, growing)
-            join_edges(result, (min(top, usual_band(height)), min(left, usual_band(width))), joining)
+            join_edges(result, min(top, usual_band(height)), min(left, usual_band(width)), joining)
         elif free.any():
             fill_holes(result, free, settings)
     return result.pixels

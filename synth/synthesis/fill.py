@@ -28,9 +28,11 @@ _LEAST_MARGIN, _LEAST_KNOWN = 12, 1200
 _LEAST_CELL = 20
 _FULL_BANK_SIDE = 96
 """A smaller hole gets fewer filters, in proportion to its side."""
-_GAIN, _MOMENTUM = 1.2, 0.8
-"""The histograms of a hole's few windows are noisy, and more acceleration turns that noise into flaws."""
+_WHITENING = 0.38
+"""More than a texture's, which keeps the grain inside a hole as fine as outside."""
 _THIN_BATCH = 32
+_LEAST_COST = 2000
+"""In pixels, for the progress bar: learning takes time however small the piece."""
 
 
 class _Known:
@@ -52,7 +54,7 @@ class _Known:
 
 
 def _can_teach(usable: np.ndarray) -> bool:
-    return np.count_nonzero(whole_windows(usable, FINISHING_SIZE)) >= LEAST_WINDOWS
+    return bool(np.count_nonzero(whole_windows(usable, FINISHING_SIZE)) >= LEAST_WINDOWS)
 
 
 def shared_out(settings: Settings, costs: Sequence[float]) -> Iterator[Settings]:
@@ -113,14 +115,11 @@ class _Filling:
 
     def fill_thick(self, piece: Piece, model: Model | None, settings: Settings) -> None:
         recipe = settings.recipe(TEXTURE)
-        schedule = recipe.schedule
-        share = float(np.clip(np.count_nonzero(piece.mask) ** 0.5 / _FULL_BANK_SIDE, 1 / 8, 1))
+        share = float(np.clip(piece.area**0.5 / _FULL_BANK_SIDE, 1 / 8, 1))
         recipe = replace(
             recipe,
             filters=tuple(max(count * share, recipe.group) for count in recipe.filters),
-            schedule=replace(
-                schedule, gain=min(schedule.gain, _GAIN), momentum=min(schedule.momentum, _MOMENTUM)
-            ),
+            whitening=max(recipe.whitening, _WHITENING),
         )
         canvas = widen(piece.box, max(_LEAST_MARGIN, piece.depth), self.known.shape)
         if model is None:
@@ -133,10 +132,7 @@ class _Filling:
 
     def _surroundings(self, piece: Piece) -> Box:
         """A box around the piece with enough known pixels to learn from, or else the whole image."""
-        margin, wanted = (
-            max(_LEAST_MARGIN, 2 * piece.depth),
-            max(_LEAST_KNOWN, 2 * np.count_nonzero(piece.mask)),
-        )
+        margin, wanted = max(_LEAST_MARGIN, 2 * piece.depth), max(_LEAST_KNOWN, 2 * piece.area)
         while True:
             known = self.known[box := widen(piece.box, margin, self.known.shape)]
             whole = known.shape == self.known.shape
@@ -148,12 +144,20 @@ class _Filling:
                 )
             margin += margin // 2
 
+    def _usable(self, piece: Piece, box: Box) -> np.ndarray:
+        """The known pixels of ``box`` that are like the piece's rim, if those are enough to learn from."""
+        known = self.known[box]
+        seen = widen(bounds(known), 1, known.shape)
+        planes = _Known(self.image.pixels[box][seen], known[seen]).planes()
+        usable = np.zeros_like(known)
+        usable[seen] = like_rim(planes, known[seen], piece.within(box)[seen], piece.depth)
+        return usable if _can_teach(usable[seen]) else known
+
     def _from_surroundings(self, piece: Piece, canvas: Box, recipe: Recipe, settings: Settings) -> np.ndarray:
         """Sample the ``canvas``. Uneven light is taken out of the surroundings first, and put back after."""
         box = self._surroundings(piece)
         pixels, known, inner = self.image.pixels[box], self.known[box], relative(canvas, box)
-        usable = like_rim(_Known(pixels, known).planes(), known, piece.within(box), piece.depth)
-        usable = usable if _can_teach(usable) else known
+        usable = self._usable(piece, box)
         # What is unlike the rim is sampled over too, and thrown away, so that no window sees it.
         free = ~self.settled[box] | known & ~usable
         near = _Known(pixels, ~free)
@@ -164,6 +168,7 @@ class _Filling:
         unrounded = replace(near.channels, dtype=np.promote_types(pixels.dtype, np.float32))
         if shading is not None:
             pixels = unrounded.to_pixels(shading.remove(near.units))
+        del near.units  # As large as the canvas, and the sampler makes its own.
 
         taught = bounds(usable)
         exemplar = Exemplar(
@@ -208,8 +213,9 @@ def fill_holes(image: Image, free: np.ndarray, settings: Settings, model: Model 
     solid, known = _without_transparency(image, ~free) if image.has_alpha else (image, ~free)
     filling = _Filling(solid, known, known.copy())
 
-    costs = [np.count_nonzero(piece.mask) + 2000 for piece in thicks]
-    parts = shared_out(settings, [min(200 * len(thins), max(costs, default=2) - 1)] * bool(thins) + costs)
+    costs = [piece.area + _LEAST_COST for piece in thicks]
+    # Thin pieces count for less than any thick one, which has more to trace.
+    parts = shared_out(settings, [_LEAST_COST] * bool(thins) + costs)
     if thins:
         filling.fill_thin(thins, next(parts))
     for piece, part in zip(thicks, parts, strict=True):

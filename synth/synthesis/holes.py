@@ -11,11 +11,11 @@ from synth.sampler.canvas import grow
 
 Box = tuple[slice, slice]
 
-THIN = 3
+THIN = 4
 """A part of a hole that lies within this many pixels of the rim is too thin to hold a histogram."""
 _CELL = 16
 _THIN_TILE = 64
-_LEAST_TILE, _TILE_DEPTHS = 128, 8
+_LEAST_TILE, _TILE_DEPTHS = 48, 6
 
 
 class Piece(NamedTuple):
@@ -24,6 +24,10 @@ class Piece(NamedTuple):
     box: Box
     mask: np.ndarray
     depth: int
+
+    @property
+    def area(self) -> int:
+        return int(np.count_nonzero(self.mask))
 
     def within(self, box: Box) -> np.ndarray:
         """The mask over a larger box."""
@@ -91,4 +95,4 @@ def cut_holes(free: np.ndarray, thin: int) -> tuple[list[Piece], list[Piece]]:
             thicks += _tiles(thick, box, max(_LEAST_TILE, _TILE_DEPTHS * depth), depth)
             mask = mask & ~thick
         thins += _tiles(mask, box, _THIN_TILE, thin)
-    return thins, sorted(thicks, key=lambda piece: np.count_nonzero(piece.mask))
+    return thins, sorted(thicks, key=lambda piece: piece.area)

@@ -94,7 +94,7 @@ def material(
     normals = _normal_keys(given, normals)
     layers = [np.atleast_3d(pixels) for pixels in given.values()]
     ends = np.cumsum([layer.shape[2] for layer in layers])
-    check_size(*layers[0].shape[:2], ends[-1])
+    check_size(layers[0].shape[0], layers[0].shape[1], ends[-1])
     shape = as_size(size, layers[0].shape, ends[-1])
     recipe = settings.recipe(TEXTURE)
     with parallel.threads(settings.threads):

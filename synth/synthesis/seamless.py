@@ -21,27 +21,30 @@ def usual_band(side: int) -> int:
     return min(side // 8, _WIDEST_BAND)
 
 
-def join_edges(image: Image, bands: tuple[int, int], settings: Settings) -> None:
+def _join(part: Image, bands: tuple[int, int], settings: Settings) -> None:
+    """Roll the edges that have a band to the middle, fill there, and roll them back."""
+    shift, meeting = [], []
+    for band, side in zip(bands, part.pixels.shape, strict=False):
+        shift.append(side // 2 if band else 0)
+        meeting.append(slice(side // 2 - band, side // 2 + band) if band else slice(None))
+    rolled, free = np.roll(part.pixels, shift, (0, 1)), np.zeros(part.pixels.shape[:2], bool)
+    free[*meeting] = True
+    fill_holes(replace(part, pixels=rolled), free, settings)
+    part.pixels[:] = np.roll(rolled, np.negative(shift), (0, 1))
+
+
+def join_edges(image: Image, rows: int, columns: int, settings: Settings) -> None:
     """Resample in place this many rows at the top and the bottom, and columns at the left and the right."""
     height, width = image.pixels.shape[:2]
-    rows, columns = np.s_[bands[0] : height - bands[0]], np.s_[bands[1] : width - bands[1]]
     # Left meets right and top meets bottom, each without the corners; then the four corners meet.
-    joins = [((0, bands[1]), image.pixels[rows]), ((bands[0], 0), image.pixels[:, columns])]
-    joins = [join for join in joins if any(join[0])] + [(bands, image.pixels)] * all(bands)
-    spans = [
-        tuple(
-            np.s_[side // 2 - band : side // 2 + band] if band else np.s_[0:side]
-            for band, side in zip(widths, part.shape, strict=False)
-        )
-        for widths, part in joins
+    joins = [
+        (image.pixels[rows : height - rows], (0, columns), columns * (height - 2 * rows)),
+        (image.pixels[:, columns : width - columns], (rows, 0), rows * (width - 2 * columns)),
+        (image.pixels, (rows, columns), 2 * rows * columns),
     ]
-    costs = [(down.stop - down.start) * (across.stop - across.start) for down, across in spans]
-    for (widths, part), span, own in zip(joins, spans, shared_out(settings, costs), strict=True):
-        shift = np.where(widths, np.array(part.shape[:2]) // 2, 0)
-        rolled, free = np.roll(part, shift, (0, 1)), np.zeros(part.shape[:2], bool)
-        free[span] = True
-        fill_holes(replace(image, pixels=rolled), free, own)
-        part[:] = np.roll(rolled, -shift, (0, 1))
+    joins = [join for join in joins if join[2]]
+    for (pixels, bands, _), own in zip(joins, shared_out(settings, [join[2] for join in joins]), strict=True):
+        _join(replace(image, pixels=pixels), bands, own)
 
 
 def seamless(
@@ -75,5 +78,5 @@ def seamless(
     down, across = (int(side and (band or usual_band(side))) for side in sides)
     result = replace(given, pixels=given.pixels.copy())
     with parallel.threads(settings.threads):
-        join_edges(result, (down, across), settings)
+        join_edges(result, down, across, settings)
     return result.pixels

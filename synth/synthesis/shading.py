@@ -86,7 +86,9 @@ def _best_at(planes: np.ndarray, known: np.ndarray, cell: float, step: float) ->
     """The best shading with knots ``cell`` pixels apart, and the entropy that it saves beyond its price."""
     cells = _Cells(known, cell)
     samples = planes[:, *cells.places]
-    if not cells.known.any() or not (deviation := samples.mean(0)[cells.known].std()):
+    if np.count_nonzero(cells.known) < _CELL_SAMPLES**2 or not (
+        deviation := samples.mean(0)[cells.known].std()
+    ):
         return 0, None
 
     def entropy(shading: Shading) -> float:
