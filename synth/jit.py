@@ -22,3 +22,10 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:
         return cast(Function, numba.njit(**options)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A kernel that LLVM must inline: as a call it would spend more on its arguments than on its work."""
+    compiled: Any = kernel(function)
+    compiled.targetoptions.update(forceinline=True, no_cpython_wrapper=True)
+    return compiled

@@ -85,7 +85,7 @@ def test_counts_and_gradient_equal_a_full_recomputation_after_sweeps(monkeypatch
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 3), (4, 5), (7, 6), (3, 70)])
-@pytest.mark.parametrize("scan", [0, 7, 9, 14])
+@pytest.mark.parametrize("scan", [0, 7, 45, 130])
 def test_a_cold_sweep_moves_each_pixel_in_turn_to_its_conditional_mean(shape, scan):
     level, rng = random_level(2), np.random.default_rng(4)
     free = rng.random(shape) > 0.2
@@ -97,7 +97,7 @@ def test_a_cold_sweep_moves_each_pixel_in_turn_to_its_conditional_mean(shape, sc
 
     matrix = filter_matrix(level, shape).reshape(-1, gradient.size)
     precision, steps = matrix.T @ matrix, np.zeros(gradient.size)
-    for y in range(shape[0])[:: -1 if scan & 1 else 1]:
+    for y in (np.arange(shape[0])[:: -1 if scan & 1 else 1] + (scan >> 2) // shape[1]) % shape[0]:
         for c in range(2):
             for visit in range(shape[1]):
                 x = ((scan >> 2) + (-visit if scan & 2 else visit)) % shape[1]

@@ -1,11 +1,12 @@
 """Filters as the centres of sign-invariant spherical k-means."""
 
 import numpy as np
+from scipy import sparse
 
 from synth.filters.pca import principal_axes
 from synth.filters.windows import Seed
 
-_BLOCK = 1024  # Windows whose scores stay in cache together.
+_BLOCK_SCORES = 2**17  # As many as stay in cache together.
 
 
 def kmeans_filters(
@@ -15,6 +16,7 @@ def kmeans_filters(
     whitening: float = 0.3,
     rounds: int = 4,
     zero_mean: bool = False,
+    emphasis: float = 0.0,
     rng: Seed = None,
 ) -> np.ndarray:
     """Cluster windows by direction, a window and its negative being alike.
@@ -31,6 +33,9 @@ def kmeans_filters(
         Rounds of assigning windows and moving centres.
     zero_mean : bool
         Take each window's own mean away, so that every filter sums to zero.
+    emphasis : float
+        A window's chance to start a centre follows its scaled contrast to this power, and its pull on a
+        centre a quarter of the power. Edges and rare features then get filters of their own.
     rng : int or numpy.random.Generator, optional
         The source of the starting centres.
 
@@ -47,13 +52,18 @@ def kmeans_filters(
 
     # The noise parts centres that start on equal windows, and gives a direction to those on empty ones.
     rng = np.random.default_rng(rng)
-    centres = points[rng.choice(len(points), count, replace=count > len(points))]
+    contrast = np.linalg.norm(points, axis=1) + 1e-6
+    contrast /= contrast.mean()
+    chances = contrast.astype(float) ** emphasis
+    chances /= chances.sum()
+    centres = points[rng.choice(len(points), count, count > len(points), chances if emphasis else None)]
     centres = _unit_rows(centres + 1e-2 * rng.standard_normal(centres.shape, np.float32))
     for _ in range(rounds):
         nearest, scores = _assign(points, centres)
-        sums = [np.bincount(nearest, column * scores, count) for column in points.T]
+        pulls = scores * contrast ** (emphasis / 4)
+        members = sparse.csc_array((pulls, nearest, np.arange(len(points) + 1)), shape=(count, len(points)))
         # Adding the old centre keeps one that attracted no window.
-        centres = _unit_rows(np.stack(sums, axis=1).astype(np.float32) + 1e-3 * centres)
+        centres = _unit_rows(members @ points + 1e-3 * centres)
 
     filters = centres @ scaling
     filters /= np.sqrt(np.square(filters @ axes.T) @ variances)[:, None]
@@ -63,9 +73,10 @@ def kmeans_filters(
 def _assign(points: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each point's nearest centre, up to sign, and its signed projection on that centre."""
     nearest = np.empty(len(points), np.intp)
-    for start in range(0, len(points), _BLOCK):
-        scores = points[start : start + _BLOCK] @ centres.T
-        nearest[start : start + _BLOCK] = np.abs(scores, out=scores).argmax(axis=1)
+    block = max(128, _BLOCK_SCORES // len(centres))
+    for start in range(0, len(points), block):
+        scores = points[start : start + block] @ centres.T
+        nearest[start : start + block] = np.abs(scores, out=scores).argmax(axis=1)
     return nearest, np.vecdot(points, centres[nearest])
 
 

@@ -80,11 +80,14 @@ class Annealing:
         """Run on from ``state`` to the end, and return the planes."""
         planes = None
         if self.trials and not state.memory:
-            trials = (self._trial(State(rng)) for rng in state.rng.spawn(self.schedule.restarts))
+            # One level can lead every start to the same wrong layout, so trials also begin at different ones.
+            streams = enumerate(state.rng.spawn(self.schedule.restarts))
+            trials = (self._trial(State(rng, index % self.trials)) for index, rng in streams)
             _, planes, state.energies = min(trials, key=lambda trial: trial[0])
             state.stage = self.trials
-        elif state.memory:
-            self.done = self.before[state.stage] + state.sweep * self.costs[state.stage]
+        if state.stage >= len(self.levels):
+            raise InputError("the checkpoint is damaged: it is past the run's last level")
+        self.done = self.before[state.stage] + state.sweep * self.costs[state.stage]
         while True:
             planes = self._anneal_level(state, planes, trial=False).planes.copy()
             if state.stage == len(self.levels):

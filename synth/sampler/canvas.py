@@ -13,11 +13,21 @@ from synth.spectral.pyramid import resize, shrink_mask, spread
 Edges = Literal["wrap", "open", "frame"]
 """Past an edge lies the opposite side, or more texture, or a plain frame that places an object."""
 
+FRAME_CONTRAST = 0.7
+
 
 def grow(mask: np.ndarray, radius: int, wrap: bool) -> np.ndarray:
     """The pixels within ``radius`` of a mask, along both axes."""
     outside = np.pad(~mask, radius, "wrap") if wrap else np.pad(~mask, radius, constant_values=True)
     return ~whole_windows(outside, 2 * radius + 1)
+
+
+def frame(planes: np.ndarray, width: int) -> np.ndarray:
+    """Frame an object, light above and below and dark at the sides, so that some of it shows on any ground."""
+    framed = np.pad(planes, ((0, 0), (width, width), (width, width)))
+    framed[0, :, :width] = framed[0, :, framed.shape[2] - width :] = -FRAME_CONTRAST
+    framed[0, :width] = framed[0, framed.shape[1] - width :] = FRAME_CONTRAST
+    return framed
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +61,8 @@ class Canvas:
         """The canvas at a coarser level."""
         if self.free is None or self.planes is None:
             return Canvas(shape, self.edges)
-        free = shrink_mask(self.free, shape, self.wraps)
+        # An object can match exactly, so its coarse pixels are fixed only where their values are sure.
+        free = shrink_mask(self.free, shape, self.wraps, 0.05 if self.edges == "frame" else 0.5)
         return Canvas(shape, self.edges, free, resize(self.planes, shape, self.wraps))
 
     def impose(self, planes: np.ndarray) -> np.ndarray:
@@ -87,7 +98,7 @@ class Canvas:
             return planes, free, counted
         margins = np.array([(0, 0), (radius, radius), (radius, radius)])
         if self.edges == "frame":
-            return np.pad(planes, margins), np.pad(free, radius), np.pad(counted, radius)
+            return frame(planes, radius), np.pad(free, radius), np.pad(counted, radius)
         # A hole goes on past an open edge, so that its last pixels lie in as many windows as any.
         counted = np.pad(counted, radius) | np.pad(free, radius, "edge")
         return (

@@ -12,7 +12,7 @@ import numpy as np
 
 from synth.sampler.exact_target import FINEST_GRID
 
-_WHITENING = 0.25
+_WHITENING = 0.13
 """Each principal axis is scaled by ``variance ** -_WHITENING``, so that faint colour still counts."""
 _SAMPLED_PIXELS = 2**18
 

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from synth.jit import Function, kernel
+from synth.jit import inlined, kernel
 from synth.spectral.simd import (
     LANES,
     add_bits,
@@ -97,13 +97,6 @@ class Workspace(NamedTuple):
     energies: np.ndarray
 
 
-def _inlined(function: Function) -> Function:
-    """A kernel that LLVM must inline: as a call it would spend more on its arguments than on its work."""
-    compiled: Any = kernel(function)
-    compiled.targetoptions.update(forceinline=True, no_cpython_wrapper=True)
-    return compiled
-
-
 @kernel
 def place(
     responses: np.ndarray,
@@ -157,7 +150,7 @@ def add_surplus(layout: Layout, counters: np.ndarray, sign: int, running: np.nda
             running[f, b] += sign * value
 
 
-@_inlined
+@inlined
 def _mark(windows: tuple, tap: int) -> Any:
     """The bits that one window adds to a word."""
     positions, slab, offsets, weights, first, move, least, most, mark = windows
@@ -165,7 +158,7 @@ def _mark(windows: tuple, tap: int) -> Any:
     return mark << to_ints(minimum(maximum(position, least), most) - least)
 
 
-@_inlined
+@inlined
 def _add_windows(
     windows: tuple, taps: int, sign: int, counters: np.ndarray, source: int, result: int
 ) -> None:
@@ -198,7 +191,7 @@ def _add_windows(
         source = result
 
 
-@_inlined
+@inlined
 def _absolute_sums(counters: np.ndarray, at: int, mask: int) -> Any:
     """Each filter's sum of absolute surpluses."""
     negative, sums = load(counters, at + (DIGITS - 1) * LANES), splat(0)
@@ -207,7 +200,7 @@ def _absolute_sums(counters: np.ndarray, at: int, mask: int) -> Any:
     return to_floats(sums + count_bits(negative & mask))
 
 
-@_inlined
+@inlined
 def _square_sums(counters: np.ndarray, at: int, mask: int, scratch: np.ndarray) -> Any:
     """Each filter's sum of squared surpluses, by long multiplication of their magnitudes."""
     carry = negative = load(counters, at + (DIGITS - 1) * LANES)
@@ -224,7 +217,7 @@ def _square_sums(counters: np.ndarray, at: int, mask: int, scratch: np.ndarray) 
     return sums
 
 
-@_inlined
+@inlined
 def _weigh(layout: Layout, work: Workspace, direction: int, candidates: tuple, known: bool) -> None:
     """Work out each candidate's counters and energy, but not the present one's if its energy is ``known``."""
     lowest, highest, present, stride = candidates
@@ -258,7 +251,7 @@ def _weigh(layout: Layout, work: Workspace, direction: int, candidates: tuple, k
                 work.energies[np.uint64(turn)] = so_far + total(sqrt(sums) if layout.squared else sums)
 
 
-@_inlined
+@inlined
 def _heat_bath(energies: np.ndarray, candidates: tuple, temperature: float, uniform: float) -> int:
     """Draw a candidate. The second half of ``energies`` is room for the running sum of their weights."""
     lowest, highest, chosen, _ = candidates
@@ -276,7 +269,7 @@ def _heat_bath(energies: np.ndarray, candidates: tuple, temperature: float, unif
     return chosen
 
 
-@_inlined
+@inlined
 def _accept(layout: Layout, work: Workspace, direction: int, candidate: int, move: int) -> None:
     """Move the responses, and make a candidate's counters the present ones."""
     positions, counters, groups = work.positions, work.counters, layout.taps.size
@@ -293,7 +286,7 @@ def _accept(layout: Layout, work: Workspace, direction: int, candidate: int, mov
         store(counters, at, load(counters, (candidate + 2) * slot + at))
 
 
-@_inlined
+@inlined
 def _step_of(layout: Layout, value: float, channel: int) -> int:
     return min(max(int((value - layout.low[channel]) / layout.step[channel] + 0.5), 0), layout.tops[channel])
 

@@ -32,13 +32,13 @@ class Schedule:
     """
 
     sweeps: tuple[float, ...]
-    temperature: float = 0.01
+    temperature: float = 0.015
     cooling: float = 0.0
     final_temperature: float = 0.0
-    gain: float = 1.0
-    momentum: float = 0.95
+    gain: float = 1.15
+    momentum: float = 0.93
     fade: float = 0.3
-    detail: float = 1.0
+    detail: float = 0.9
     restarts: int = 1
     trial_levels: int = 0
 

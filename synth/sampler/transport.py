@@ -224,16 +224,16 @@ class Transport:
     def draw(self, deviation: float, scan: int, rng: np.random.Generator) -> None:
         """Redraw each free pixel's step, at the temperature that gives the first channel this ``deviation``.
 
-        The two low bits of ``scan`` choose the directions, and the rest the column to start from.
+        The two low bits of ``scan`` choose the directions, and the rest the pixel to start from.
         """
-        width = self.free.shape[1]
+        height, width = self.free.shape
         noise = rng.standard_normal(self.velocity.shape, np.float32) if deviation else self.velocity
         deviation *= float(self.line[0, 0]) ** 0.5
         columns = ((-1 if scan & 2 else 1) * np.arange(width) + (scan >> 2)) % width
 
         def draw_band(index: int) -> None:
             band = self.bands[index]
-            rows = band.rows[::-1].copy() if scan & 1 else band.rows
+            rows = (band.rows[:: -1 if scan & 1 else 1] + (scan >> 2) // width) % height
             draw_rows(
                 self.gradient,
                 self.free,
@@ -259,10 +259,10 @@ class Transport:
 
         With a ``gain`` of 1 and no ``momentum`` this is a Gibbs sweep; other values speed the descent.
         """
-        group, chance = number % len(self.level.weights), int(rng.integers(1 << 30))
+        group, chance = number % len(self.level.weights), int(rng.integers(1 << 40))
         energy = self.energy(group, chance % self.stride)
         self.differentiate(group)
-        # Scanning one way every time would drag the picture along and leave ripples.
+        # Scanning one way every time would drag the picture along, and leave ripples and a seam.
         self.draw(deviation, chance << 2 | (0, 3, 1, 2)[number % 4], rng)
 
         def move(band: _Band) -> None:

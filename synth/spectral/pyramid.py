@@ -38,9 +38,11 @@ def resize(planes: np.ndarray, shape: tuple[int, int], wrap: bool = False) -> np
     return out
 
 
-def shrink_mask(mask: np.ndarray, shape: tuple[int, int], wrap: bool = False) -> np.ndarray:
-    """The pixels of a coarser level that a mask mostly covers."""
-    return resize(mask[None].astype(np.float32), shape, wrap)[0] > 0.5
+def shrink_mask(
+    mask: np.ndarray, shape: tuple[int, int], wrap: bool = False, cover: float = 0.5
+) -> np.ndarray:
+    """The pixels of a coarser level that a mask covers by more than the share ``cover``."""
+    return resize(mask[None].astype(np.float32), shape, wrap)[0] > cover
 
 
 def spread(planes: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from synth.filters import Bank
+from synth.sampler.canvas import frame
 from synth.sampler.level import Level
 from synth.sampler.schedule import by_octave
 from synth.sampler.transport import SAMPLED_BLOCKS
@@ -59,9 +60,10 @@ class _Windows(NamedTuple):
     @classmethod
     def of(cls, scale: Scale, support: np.ndarray, framed: bool) -> "_Windows":
         size, planes = support.shape[-1], scale.planes
-        if framed or scale.wraps:
-            margins = ((0, 0), (size // 2,) * 2, (size // 2,) * 2)
-            planes = np.pad(planes, margins) if framed else np.pad(planes, margins, "wrap")
+        if framed:
+            planes = frame(planes, size // 2)
+        elif scale.wraps:
+            planes = np.pad(planes, ((0, 0), (size // 2,) * 2, (size // 2,) * 2), "wrap")
         layout = lay_out(planes, size)
         whole = None if scale.usable is None else whole_windows(scale.usable, size)
         return cls(layout.flat, layout.offsets[support.ravel()], layout.counted(whole))
@@ -133,7 +135,7 @@ def analyze_level(
         support, chosen = embed(filters, radius)
     else:
         area = min(area, radius * (radius + 2))
-        support, chosen = disc(len(scales[0].planes), area, recipe.colour_area), filters
+        support, chosen = disc(len(scales[0].planes), area, by_octave(recipe.colour_area, octave)), filters
     sources = [_Windows.of(one, support, framed) for one in scales]
     portions = np.array([one.weight for one in scales], float)
     if scales[0].weight is None:

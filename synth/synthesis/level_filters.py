@@ -44,7 +44,9 @@ def _learn(
 ) -> np.ndarray:
     rows = windows[:, :, None, None]
     if kind == "kmeans":
-        stack = kmeans_filters(rows, count, whitening=recipe.whitening, rounds=recipe.rounds, rng=rng)
+        stack = kmeans_filters(
+            rows, count, whitening=recipe.whitening, rounds=recipe.rounds, emphasis=recipe.emphasis, rng=rng
+        )
     elif kind == "ica":
         stack = ica_filters(rows, count, zero_mean=False, iterations=50, rng=rng)
     else:

@@ -20,7 +20,7 @@ class Recipe:
         The share of that area in which filters see the fainter colour axes.
     coarsest, levels_per_octave
         The side of the exemplar's coarsest level, and how closely levels follow.
-    rounds, windows_per_filter, whitening
+    rounds, windows_per_filter, whitening, emphasis
         The settings of k-means.
     finish
         Whether exact sweeps follow.
@@ -29,28 +29,42 @@ class Recipe:
     schedule: Schedule
     filters: tuple[float, ...]
     area: tuple[float, ...]
-    group: int = 32
-    colour_area: float = 0.5
-    coarsest: int = 32
-    levels_per_octave: float = 2
-    rounds: int = 2
-    windows_per_filter: float = 6
-    whitening: float = 0.3
+    group: int = 28
+    colour_area: tuple[float, ...] = (0.25,)
+    coarsest: int = 28
+    levels_per_octave: float = 3
+    rounds: int = 1
+    windows_per_filter: float = 4.5
+    whitening: float = 0.33
+    emphasis: float = 2.4
     finish: bool = True
 
 
 TEXTURE = {
-    "draft": Recipe(Schedule((16, 30, 50)), filters=(128, 256), area=(5, 8), finish=False),
-    "normal": Recipe(Schedule((60, 100, 120)), filters=(1024,), area=(10,)),
-    "best": Recipe(Schedule((300, 800, 1500)), filters=(4096,), area=(20, 29)),
+    "draft": Recipe(
+        Schedule((14, 28, 45, 60)),
+        filters=(170, 280, 340),
+        area=(5, 10, 13),
+        levels_per_octave=2,
+        finish=False,
+    ),
+    "normal": Recipe(Schedule((40, 85, 120, 150)), filters=(620, 850, 1000), area=(8, 15, 18)),
+    "best": Recipe(
+        Schedule((300, 700, 1000)),
+        filters=(4000, 5000, 4000),
+        area=(13, 24, 26),
+        levels_per_octave=4,
+        group=32,
+        windows_per_filter=3,
+    ),
 }
 
 # An object's histograms have one exact solution. Small, sure steps reach it, where large ones circle it.
-_object_schedule = partial(Schedule, gain=0.6, momentum=0.92, fade=0.15, detail=0, trial_levels=4)
-_object = partial(Recipe, coarsest=6, levels_per_octave=3, whitening=0.38)
+_object_schedule = partial(Schedule, gain=0.8, momentum=0.92, fade=0.15, detail=0, trial_levels=4)
+_object = partial(Recipe, coarsest=5, group=32, colour_area=(0.5,), whitening=0.36)
 
 OBJECT = {
-    "draft": _object(_object_schedule((30, 50, 100)), filters=(256,), area=(13,), finish=False),
-    "normal": _object(_object_schedule((150, 170, 220), restarts=3), filters=(768,), area=(20,)),
-    "best": _object(_object_schedule((1200, 1000, 800), restarts=8), filters=(2048,), area=(25,)),
+    "draft": _object(_object_schedule((30, 50, 100), restarts=4), filters=(256,), area=(13,), finish=False),
+    "normal": _object(_object_schedule((150, 170, 220), restarts=8), filters=(768,), area=(20,)),
+    "best": _object(_object_schedule((1200, 1000, 800), restarts=16), filters=(2048,), area=(25,)),
 }
