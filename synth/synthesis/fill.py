@@ -29,7 +29,7 @@ _LEAST_CELL = 20
 _FULL_BANK_SIDE = 96
 """A smaller hole gets fewer filters, in proportion to its side."""
 _WHITENING = 0.38
-"""More than a texture's, which keeps the grain inside a hole as fine as outside."""
+"""More than a texture's: it scored better on holes in colour textures."""
 _THIN_BATCH = 32
 _LEAST_COST = 2000
 """In pixels, for the progress bar: learning takes time however small the piece."""
@@ -55,6 +55,12 @@ class _Known:
 
 def _can_teach(usable: np.ndarray) -> bool:
     return bool(np.count_nonzero(whole_windows(usable, FINISHING_SIZE)) >= LEAST_WINDOWS)
+
+
+def _recipe_for(piece: Piece, settings: Settings) -> Recipe:
+    recipe, share = settings.recipe(TEXTURE), float(np.clip(piece.area**0.5 / _FULL_BANK_SIDE, 1 / 8, 1))
+    filters = tuple(max(count * share, recipe.group) for count in recipe.filters)
+    return replace(recipe, filters=filters, whitening=max(recipe.whitening, _WHITENING))
 
 
 def shared_out(settings: Settings, costs: Sequence[float]) -> Iterator[Settings]:
@@ -114,13 +120,7 @@ class _Filling:
         return near.nearest(near.channels.from_planes(drawn))[piece.within(box)]
 
     def fill_thick(self, piece: Piece, model: Model | None, settings: Settings) -> None:
-        recipe = settings.recipe(TEXTURE)
-        share = float(np.clip(piece.area**0.5 / _FULL_BANK_SIDE, 1 / 8, 1))
-        recipe = replace(
-            recipe,
-            filters=tuple(max(count * share, recipe.group) for count in recipe.filters),
-            whitening=max(recipe.whitening, _WHITENING),
-        )
+        recipe = _recipe_for(piece, settings)
         canvas = widen(piece.box, max(_LEAST_MARGIN, piece.depth), self.known.shape)
         if model is None:
             sampled = self._from_surroundings(piece, canvas, recipe, settings)
