@@ -5,14 +5,15 @@
 saved as RGB can grow no colour. Transport sweeps work on those.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from synth.sampler.curves import Curve, fit_curve
 from synth.sampler.exact_target import FINEST_GRID
 
-_WHITENING = 0.13
+_WHITENING = 0.16
 """Each principal axis is scaled by ``variance ** -_WHITENING``, so that faint colour still counts."""
 _SAMPLED_PIXELS = 2**18
 
@@ -29,6 +30,9 @@ class Channels:
         Planes are ``axes @ (units - mean)``. The first has unit variance; a flat image has none.
     inverse
         Units are ``mean + inverse @ planes``.
+    curves
+        By channel, what takes the place of ``offset`` and ``scale`` where the dynamic range is high.
+        ``scale`` is then the slope at the curve's centre.
     """
 
     dtype: np.dtype
@@ -39,18 +43,24 @@ class Channels:
     mean: np.ndarray
     axes: np.ndarray
     inverse: np.ndarray
+    curves: Mapping[int, Curve] = field(default_factory=dict)
 
     def to_units(self, pixels: np.ndarray) -> np.ndarray:
         pixels = np.atleast_3d(pixels)
         units = np.zeros((len(self.mean), *pixels.shape[:2]), np.float32)
         for c in np.flatnonzero(self.scale)[::-1]:
-            units[self.source[c]] = _rescale(pixels[..., c], self.offset[c], self.scale[c])
+            units[self.source[c]] = _rescale(
+                pixels[..., c], self.offset[c], self.scale[c], self.curves.get(c)
+            )
         return units
 
     def to_pixels(self, units: np.ndarray) -> np.ndarray:
         pixels = np.empty((*units.shape[1:], len(self.source)), self.dtype)
         for c, (source, offset, scale) in enumerate(zip(self.source, self.offset, self.scale, strict=True)):
-            values = units[source] if (offset, scale) == (0, 1) else units[source] * scale + offset
+            if c in self.curves:
+                values = self.curves[c].to_values(units[source])
+            else:
+                values = units[source] if (offset, scale) == (0, 1) else units[source] * scale + offset
             pixels[..., c] = values if self.dtype.kind == "f" else np.rint(values)
         return pixels[..., 0] if self.ndim == 2 else pixels
 
@@ -67,7 +77,9 @@ class Channels:
         return np.einsum("fcyx,cp->fpyx", filters, self.inverse[self.source] * self.scale[:, None])
 
 
-def _rescale(values: np.ndarray, offset: float, scale: float) -> np.ndarray:
+def _rescale(values: np.ndarray, offset: float, scale: float, curve: Curve | None) -> np.ndarray:
+    if curve is not None:
+        return curve.to_units(values)
     return values if (offset, scale) == (0, 1) else (values.astype(np.float64) - offset) / scale
 
 
@@ -86,6 +98,7 @@ def fit_channels(values: Sequence[np.ndarray], ndim: int, balance: bool = False)
     columns = np.concatenate([part.T for part in values], axis=1)
     source, offset, scale = np.zeros(len(columns), np.int64), np.zeros(len(columns)), np.zeros(len(columns))
     distinct: list[int] = []
+    curves: dict[int, Curve] = {}
     for c, column in enumerate(columns):
         low, high = float(column.min()), float(column.max())
         if low == high:
@@ -97,6 +110,8 @@ def fit_channels(values: Sequence[np.ndarray], ndim: int, balance: bool = False)
         whole = high - low <= FINEST_GRID and (column.dtype.kind != "f" or (column == np.rint(column)).all())
         offset[c] = 0 if whole and max(-low, high) <= FINEST_GRID else low
         scale[c] = 1 if whole else _finest_step(low, column.max().item())
+        if not whole and column.dtype.kind == "f" and (curve := fit_curve(column, low, high)):
+            curves[c], scale[c] = curve, curve.knee * curve.step
     if not distinct:
         empty = np.zeros((0, 1), np.float32)
         return Channels(columns.dtype, ndim, source, offset, scale, np.zeros(1, np.float32), empty, empty.T)
@@ -104,7 +119,7 @@ def fit_channels(values: Sequence[np.ndarray], ndim: int, balance: bool = False)
     # The extremes join the sample, so that a channel with one odd pixel is not taken for flat.
     extremes = [extreme(columns[c]) for c in distinct for extreme in (np.argmin, np.argmax)]
     sample = np.concatenate([columns[:, :: columns.shape[1] // _SAMPLED_PIXELS | 1], columns[:, extremes]], 1)
-    units = np.array([_rescale(sample[c], offset[c], scale[c]) for c in distinct], float)
+    units = np.array([_rescale(sample[c], offset[c], scale[c], curves.get(c)) for c in distinct], float)
     mean = units.mean(1)
     units -= mean[:, None]
     weights = 1 / units.std(1) if balance else scale[distinct] / scale.max()
@@ -117,5 +132,6 @@ def fit_channels(values: Sequence[np.ndarray], ndim: int, balance: bool = False)
     kept = (reach > min(1.0, 0.01 * np.abs(units).max())) & (variances > 1e-12 * variances[0])
     kept[0] = True
     gains = (variances[kept] / variances[0]) ** -_WHITENING / variances[0] ** 0.5
-    fitted = (mean, axes[kept] * gains[:, None], inverse[:, kept] / gains)
-    return Channels(columns.dtype, ndim, source, offset, scale, *(part.astype(np.float32) for part in fitted))
+    axes, inverse = axes[kept] * gains[:, None], inverse[:, kept] / gains
+    mean, axes, inverse = (part.astype(np.float32) for part in (mean, axes, inverse))
+    return Channels(columns.dtype, ndim, source, offset, scale, mean, axes, inverse, curves)

@@ -7,6 +7,7 @@ from synth.errors import InputError
 from synth.files import PathLike
 from synth.images import check_size
 from synth.sampler.channels import Channels
+from synth.sampler.curves import Curve
 from synth.sampler.exact_finish import BINS as FINISHING_BINS
 from synth.sampler.exact_target import Grid, Target
 from synth.sampler.level import Level
@@ -34,6 +35,7 @@ def model_arrays(model: Model) -> dict[str, np.ndarray]:
         name: getattr(channels, name) for name in ("source", "offset", "scale", "mean", "axes", "inverse")
     }
     arrays["grid"] = np.array(model.grid)
+    arrays |= {f"curve_{channel}": np.array(curve) for channel, curve in channels.curves.items()}
     if finishing.stacks:
         arrays["finishing_filters"] = finishing.stacks[0]
         arrays["finishing_ranges"] = np.array([finishing.low, finishing.high])
@@ -113,6 +115,7 @@ def _fits_dtype(channels: Channels, grid: Grid) -> bool:
     limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
     with np.errstate(over="ignore"):
         ends = channels.offset + channels.scale * np.array([grid.low, grid.high])[:, channels.source]
+    ends = np.append(ends, [curve[:2] for curve in channels.curves.values()])
     slack = 1 + 1e-9
     return bool((ends / slack >= float(limits.min)).all() and (ends / slack <= float(limits.max)).all())
 
@@ -124,6 +127,10 @@ def _read_channels(archive: Archive) -> Channels:
     )
     axes = _bounded(archive, "axes", np.float32, (None, len(mean)))
     _require(archive, "axes", len(axes) <= len(mean))
+    names = {channel: f"curve_{channel}" for channel in range(len(source)) if f"curve_{channel}" in archive}
+    curves = {c: Curve(*archive.array(name, np.float64, (4,)).tolist()) for c, name in names.items()}
+    for channel, curve in curves.items():
+        _require(archive, names[channel], curve.is_sound())
     return Channels(
         np.dtype(archive.value("dtype", str, choices=_DTYPES)),
         archive.value("ndim", int, choices=(2, 3) if len(source) == 1 else (3,)),
@@ -133,6 +140,7 @@ def _read_channels(archive: Archive) -> Channels:
         mean,
         axes,
         _bounded(archive, "inverse", np.float32, axes.shape[::-1]),
+        curves,
     )
 
 

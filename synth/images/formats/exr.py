@@ -1,6 +1,9 @@
 """OpenEXR. Values pass through as stored, so colour stays premultiplied by any alpha."""
 
-from typing import BinaryIO
+import sys
+import threading
+from contextlib import redirect_stdout
+from typing import Any, BinaryIO
 
 import numpy as np
 import OpenEXR
@@ -9,6 +12,21 @@ from synth.errors import InputError
 from synth.images.arrays import check_size
 from synth.images.formats import Decoded
 from synth.images.image import Image
+
+_redirection = threading.Lock()
+
+
+class _MutedThread:
+    """Standard output without this thread's words. OpenEXR prints a warning there when a file is damaged."""
+
+    def __init__(self) -> None:
+        self.stream, self.thread = sys.stdout, threading.get_ident()
+
+    def write(self, text: str) -> int:
+        return len(text) if threading.get_ident() == self.thread else self.stream.write(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
 
 
 def read(file: BinaryIO, name: str) -> Decoded:
@@ -20,7 +38,8 @@ def read(file: BinaryIO, name: str) -> Decoded:
         pixel_count += width * height
     check_size(1, max(pixel_count, 1))  # The library decodes every part.
     file.seek(0)
-    exr = OpenEXR.File(file, separate_channels=True)
+    with _redirection, redirect_stdout(_MutedThread()):
+        exr = OpenEXR.File(file, separate_channels=True)
     if not exr.parts:
         raise EOFError("the pixels end early")
     channels = exr.channels()
