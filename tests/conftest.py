@@ -5,6 +5,8 @@ import os
 import re
 import shutil
 import subprocess
+import sys
+import time
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -57,6 +59,36 @@ def gravel():
     pixels = synth.example("gravel")[:96, :96].copy()
     pixels.flags.writeable = False
     return pixels
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """Start ``dask scheduler`` and two ``dask worker`` processes on loopback; yield address and processes."""
+    distributed = pytest.importorskip("distributed")
+    contact, started = tmp_path / "scheduler.json", []
+    shared = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+    def start(*arguments):
+        command = [sys.executable, "-m", "dask", *arguments, *shared, "--scheduler-file", contact]
+        started.append(subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL))
+        return started[-1]
+
+    try:
+        start("scheduler", "--port", "0")
+        for _ in range(2):
+            start("worker", "--nthreads", "1", "--no-nanny", "--local-directory", tmp_path)
+        deadline = time.monotonic() + 120
+        while not (contact.exists() and contact.read_text().endswith("}")):
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        address = json.loads(contact.read_text())["address"]
+        with distributed.Client(address, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield address, started
+    finally:
+        for process in started:
+            process.kill()
+            process.wait()
 
 
 @pytest.fixture

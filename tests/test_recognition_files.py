@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from recognition_data import NAMES, accuracy, crops, write_dataset
-from test_parallel import cluster as cluster
 
 import synth
 from synth.archive import load_archive, save_archive

@@ -190,6 +190,14 @@ def test_commands(run, folder, tmp_path):
     assert "search index is needed" in run("search", out / "index.cache.npz", query).stderr
 
 
+def test_a_cluster_gives_the_local_index(run, cluster, folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(folder)  # The workers stand in another folder.
+    for name, options in [("local", []), ("remote", ["--scheduler", cluster[0]])]:
+        assert "18 featurized" in run("categories", ".", "-o", tmp_path / name, *options).stderr
+    for name in ("index.npz", "scores.csv"):
+        assert (tmp_path / "local" / name).read_bytes() == (tmp_path / "remote" / name).read_bytes()
+
+
 @pytest.fixture
 def hostile_index(tmp_path):
     folder = tmp_path / "<b>images"

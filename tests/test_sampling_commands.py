@@ -1,5 +1,6 @@
 """What the sampling commands do around their one call: files, batches, folders and signals."""
 
+import errno
 import json
 import signal
 import subprocess
@@ -11,7 +12,6 @@ import numpy as np
 import PIL.Image
 import pytest
 from PIL import ImageCms
-from test_parallel import cluster as cluster
 
 import synth
 from synth.cli import common
@@ -55,7 +55,7 @@ def test_the_output_keeps_depth_and_profile_and_records_how_it_was_made(run, gra
 
 
 def test_every_option_of_the_api_is_on_the_command_line(run):
-    for name in set(synth.Options.__annotations__) - {"rng", "progress", "trace"}:
+    for name in set(synth.Options.__annotations__) - {"rng", "progress", "trace", "keep_checkpoint"}:
         assert f"--{name.replace('_', '-')}" in run("object", "--help").stdout
 
 
@@ -247,6 +247,19 @@ def test_a_killed_run_resumes_without_its_seed_to_the_same_bytes(run, folder):
     run("texture", "in.png", "-o", "unbroken.png", *options, "--seed", seed)
     assert (folder / "out.png").read_bytes() == (folder / "unbroken.png").read_bytes()
     assert not (folder / "run.npz").exists()
+
+
+@pytest.mark.parametrize("command", ["texture", "object"])
+def test_a_checkpoint_outlives_a_full_disk(run, folder, monkeypatch, command):
+    def fill_disk(path, image):
+        raise OSError(errno.ENOSPC, "No space left on device", path)
+
+    arguments = [command, "in.png", "-o", "out.png", *QUICK, "--checkpoint", "run.npz"]
+    with monkeypatch.context() as patch:
+        patch.setattr(synth, "write_image", fill_disk)
+        assert "out.png: No space left" in run(*arguments).stderr
+    assert "Resuming" in run(*arguments).stderr
+    assert set(contents(folder)) == {"in.png", "out.png"}
 
 
 @pytest.mark.parametrize(

@@ -181,7 +181,12 @@ class Run:
             self.seed = saved if self.seed is None else self.seed
             common.say(f"Resuming from {self.checkpoint} with seed {self.seed}", self.quiet)
         self.seed = common.resolve_seed(self.seed, self.quiet)
-        given = {"rng": self.seed, "threads": self.threads, "checkpoint": self.checkpoint}
+        given = {
+            "rng": self.seed,
+            "threads": self.threads,
+            "checkpoint": self.checkpoint,
+            "keep_checkpoint": True,
+        }
         with common.progress_bar("Sampling", self.quiet) as update:
             yield {**self.settings, **given, "progress": update}
 
@@ -199,7 +204,7 @@ class Run:
         synth.write_image(path, dataclasses.replace(image, text=text))
 
     def conclude(self, name: str, trace: Trace, exemplar: Image | None) -> None:
-        """Print the error that the run reached, and save its report and animation."""
+        """Once the outputs are safe: print the error, save the report and animation, end the checkpoint."""
         if not self.quiet and not len(trace.errors):
             click.echo(f"{name}: no histogram error, as the exemplar is flat or the sampled part too thin")
         elif not self.quiet:
@@ -209,3 +214,5 @@ class Run:
             synth.plot_run(trace, self.report, exemplar)
         if self.animate is not None:
             synth.animate_run(trace, self.animate)
+        if self.checkpoint is not None:
+            self.checkpoint.unlink(missing_ok=True)

@@ -72,7 +72,7 @@ def _sample(
         settings.trace.free, settings.trace.energies = canvas.free, np.reshape(state.energies, (-1, 2))
         if settings.trace.frame_count:
             settings.trace.frames.append(_frame(model, canvas, model.channels.to_planes(units)))
-    if checkpoint is not None:
+    if checkpoint is not None and not settings.keep_checkpoint:
         checkpoint.path.unlink(missing_ok=True)
     if settings.progress is not None:
         settings.progress(1, 1)

@@ -48,6 +48,8 @@ class Options(TypedDict, total=False):
         Go on with exact sweeps until every finishing histogram's L1 error is at most this, or raise.
     checkpoint : path
         A file to save the run in, and to resume it from. It is removed when the run ends.
+    keep_checkpoint : bool
+        Leave that file, to remove it yourself once the result is safely saved.
     progress : callable
         Called with the work done and the total.
     trace : Trace
@@ -68,6 +70,7 @@ class Options(TypedDict, total=False):
     grey_levels: int | None
     match: float | None
     checkpoint: PathLike | None
+    keep_checkpoint: bool
     progress: Callable[[float, float], None] | None
     trace: Trace | None
 
@@ -109,6 +112,7 @@ class Settings:
     grey_levels: int | None = None
     match: float | None = None
     checkpoint: PathLike | None = None
+    keep_checkpoint: bool = False
     progress: Callable[[float, float], None] | None = None
     trace: Trace | None = None
 
