@@ -28,6 +28,14 @@ def test_it_recomputes_the_error_that_sampling_printed(run, tmp_path, gravel, co
     assert json.loads(run("compare", sample, sample, "--json").stdout)["total"]["l1"] == 0
 
 
+@pytest.mark.parametrize("sample", [synth.texture, synth.object])
+def test_a_bare_array_gives_the_error_that_sampling_reached(gravel, sample):
+    exemplar, trace = np.pad(gravel[:60, :60], 2 * (sample is synth.object)), synth.Trace()
+    made = sample(exemplar, rng=0, sweeps=4, trace=trace)
+    assert synth.compare(exemplar, made).mean["l1"] == pytest.approx(trace.error)
+    assert synth.compare(made, made).total["l1"] == 0
+
+
 def test_a_repeating_exemplar():
     board, trace = (np.indices((50, 60)) // 8).sum(0) % 2 * 200, synth.Trace()
     sample = synth.texture(board, rng=0, sweeps=2, trace=trace)

@@ -22,7 +22,7 @@ from synth.cli import common, exemplars
 @click.option(
     "--wrap/--no-wrap",
     default=None,
-    help="Let the windows of B wrap around its edges.  [default: if its PNG file says that it tiles]",
+    help="Let the windows of B wrap around its edges.  [default: if it tiles]",
 )
 @common.json_option
 @common.threads_option

@@ -21,6 +21,8 @@ from synth.synthesis.exemplar import Exemplar, Picture, as_exemplar, as_image, c
 from synth.synthesis.level_analysis import Scale
 from synth.synthesis.settings import read_filters
 
+_SEAM_SAMPLES, _SEAM_SLACK = 256, 1.2
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
@@ -100,8 +102,8 @@ def compare(
         The kind of 5x5 filter to learn from `first`, or a bank. By default the ICA filters that finish a
         sample of `first`, or the classic set if `first` is flat or lacks a colour that `second` has.
     wrap : bool, optional
-        Whether the windows of `second` wrap around its edges, as a tileable sample's do. By default an
-        image's windows wrap if its PNG file says that it tiles.
+        Whether the windows of `second` wrap around its edges, as a tileable sample's do. By default they do if
+        its PNG file says that it tiles, or under the default filters if it has no seam and is nearer so.
     threads : int, optional
         Threads to use; by default every core.
 
@@ -115,26 +117,42 @@ def compare(
         raise InputError("only the first of the two may be a model")
     chosen = read_filters(filters)
     image = as_image(second, "the second image")
-    other = as_exemplar(image, name="the second image", min_side=1)
-    wrap = _tiles(image) if wrap is None else wrap
+    wraps = [_tiles(image) if wrap is None else wrap]
+    if wrap is None and chosen is None and not _tiles(image) and _has_no_seam(image.pixels):
+        wraps.append(True)
     with parallel.threads(threads):
-        if isinstance(first, Model):
-            return _compare_with_model(first, chosen, image if first.fixed is not None else other, wrap)
-        whole = as_image(first, "the first image")
-        exemplar = as_exemplar(whole, name="the first image", min_side=1 if chosen else FINISHING_SIZE)
-        rms = _rms(whole, image)
-        if chosen is None:
-            channels = fit_channels([exemplar.values], whole.pixels.ndim)
-            if (theirs := _in_units(other, channels, whole)) is not None:
-                ours = Scale(channels.to_units(exemplar.image.pixels), exemplar.usable)
-                if (target := finishing_target([in_whole_periods(ours)[0] if wrap else ours])).stacks:
-                    return _measure("ica", _rewrapped(target, ours, whole), theirs, wrap, rms)
-        ours, theirs = _in_common_channels(exemplar, other)
-        bank = _bank(chosen or "classic", exemplar).for_channels(len(ours.planes))
-        target = measure(ours.planes, bank.stacks, REPORTED_BINS, ours.usable, _tiles(whole))
-        result = _measure(bank.kind, target, theirs, wrap, rms)
-        fits = [any(stack is kept for kept in target.stacks) for stack in bank.stacks for _ in stack]
-        return replace(result, indices=np.flatnonzero(fits)[result.indices])
+        return min((_compare(first, image, chosen, wrap) for wrap in wraps), key=lambda one: one.mean["l1"])
+
+
+def _has_no_seam(pixels: np.ndarray) -> bool:
+    """Whether opposite edges differ about as little as neighbouring rows, and columns, do somewhere."""
+    for lines in (pixels, pixels.swapaxes(0, 1)):
+        sampled = lines[:, :: lines.shape[1] // _SEAM_SAMPLES | 1] / np.float64(2 * lines[0].size)
+        jumps = np.abs(sampled - np.roll(sampled, 1, 0)).reshape(len(lines), -1).sum(1)
+        if jumps[0] > _SEAM_SLACK * jumps[1:].max(initial=0):
+            return False
+    return True
+
+
+def _compare(first: Picture | Model, image: Image, chosen: str | Bank | None, wrap: bool) -> Comparison:
+    other = as_exemplar(image, name="the second image", min_side=1)
+    if isinstance(first, Model):
+        return _compare_with_model(first, chosen, image if first.fixed is not None else other, wrap)
+    whole = as_image(first, "the first image")
+    exemplar = as_exemplar(whole, name="the first image", min_side=1 if chosen else FINISHING_SIZE)
+    rms = _rms(whole, image)
+    if chosen is None:
+        channels = fit_channels([exemplar.values], whole.pixels.ndim)
+        if (theirs := _in_units(other, channels, whole)) is not None:
+            ours = Scale(channels.to_units(exemplar.image.pixels), exemplar.usable)
+            if (target := finishing_target([in_whole_periods(ours)[0] if wrap else ours])).stacks:
+                return _measure("ica", _rewrapped(target, ours, whole), theirs, wrap, rms)
+    ours, theirs = _in_common_channels(exemplar, other)
+    bank = _bank(chosen or "classic", exemplar).for_channels(len(ours.planes))
+    target = measure(ours.planes, bank.stacks, REPORTED_BINS, ours.usable, _tiles(whole))
+    result = _measure(bank.kind, target, theirs, wrap, rms)
+    fits = [any(stack is kept for kept in target.stacks) for stack in bank.stacks for _ in stack]
+    return replace(result, indices=np.flatnonzero(fits)[result.indices])
 
 
 def _tiles(image: Image) -> bool:
