@@ -6,7 +6,7 @@ import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sized
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -23,6 +23,7 @@ R = TypeVar("R")
 MAX_THREADS = 1024
 
 _thread_count: ContextVar[int | None] = ContextVar("thread_count", default=None)
+_abandoned: ContextVar[Sized] = ContextVar("abandoned", default=())
 
 
 def thread_count() -> int:
@@ -125,8 +126,10 @@ def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     if count == 1 or len(pending) <= 1:
         return [function(item) for _, item in pending]
     results: list[Any] = [None] * len(pending)
+    failures: list[BaseException] = []
 
     def work() -> None:
+        token = _abandoned.set(failures)
         try:
             while True:
                 try:
@@ -134,8 +137,11 @@ def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
                 except IndexError:
                     return
                 results[index] = function(item)
+        except BaseException as error:
+            failures.append(error)
         finally:
             pending.clear()
+            _abandoned.reset(token)
 
     helpers = [_pool(count - 1).submit(work) for _ in range(min(count, len(results)) - 1)]
     token = _thread_count.set(1)
@@ -143,11 +149,16 @@ def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         work()
     finally:
         _thread_count.reset(token)
-        errors = [helper.exception() for helper in helpers if not helper.cancel()]
-    for error in errors:
-        if error is not None:
-            raise error
+        wait([helper for helper in helpers if not helper.cancel()])
+    if failures:
+        raise next((error for error in failures if isinstance(error, KeyboardInterrupt)), failures[0])
     return results
+
+
+def stop_if_abandoned() -> None:
+    """End a long item of a `thread_map` if another item has failed or met Ctrl-C."""
+    if _abandoned.get():
+        raise CancelledError
 
 
 def map_jobs(

@@ -1,11 +1,8 @@
 """Thread limits and the parallel maps, locally and on a real Dask cluster."""
 
-import json
 import multiprocessing
 import os
 import socket
-import subprocess
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +12,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from synth import InputError
-from synth.parallel import map_jobs, thread_count, thread_map, threads
+from synth.parallel import map_jobs, stop_if_abandoned, thread_count, thread_map, threads
 
 
 def blas_threads():
@@ -137,34 +134,22 @@ def test_stopping_early_is_silent(recwarn):
     assert not recwarn
 
 
-@pytest.fixture
-def cluster(tmp_path):
-    """Start ``dask scheduler`` and two ``dask worker`` processes on loopback; yield address and processes."""
-    distributed = pytest.importorskip("distributed")
-    contact, started = tmp_path / "scheduler.json", []
-    shared = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+def test_a_long_item_ends_when_another_is_interrupted():
+    both_running, outlasted = threading.Barrier(2, timeout=60), []
 
-    def start(*arguments):
-        command = [sys.executable, "-m", "dask", *arguments, *shared, "--scheduler-file", contact]
-        started.append(subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL))
-        return started[-1]
+    def work(interrupted):
+        both_running.wait()
+        if interrupted:
+            raise KeyboardInterrupt
+        for _ in range(1000):
+            stop_if_abandoned()
+            time.sleep(0.01)
+        outlasted.append(True)
 
-    try:
-        start("scheduler", "--port", "0")
-        for _ in range(2):
-            start("worker", "--nthreads", "1", "--no-nanny", "--local-directory", tmp_path)
-        deadline = time.monotonic() + 120
-        while not (contact.exists() and contact.read_text().endswith("}")):
-            assert time.monotonic() < deadline
-            time.sleep(0.05)
-        address = json.loads(contact.read_text())["address"]
-        with distributed.Client(address, set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=120)
-        yield address, started
-    finally:
-        for process in started:
-            process.kill()
-            process.wait()
+    with threads(2), pytest.raises(KeyboardInterrupt):
+        thread_map(work, [True, False])
+    assert not outlasted
+    stop_if_abandoned()
 
 
 def test_a_cluster_gives_the_local_results_even_when_a_worker_is_killed(cluster):

@@ -11,7 +11,7 @@ import numpy as np
 from synth.filters.bank import unit_stack
 from synth.filters.pca import principal_axes
 from synth.filters.windows import Seed
-from synth.parallel import threads
+from synth.parallel import stop_if_abandoned, threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,5 +111,6 @@ def _unmix(white: np.ndarray, iterations: int, tolerance: float, rng: Seed) -> n
 
 def _log_cosh(responses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """FastICA's default contrast, without the library's extra passes and Python loop over rows."""
+    stop_if_abandoned()
     slopes = np.tanh(responses, out=responses)
     return slopes, 1 - np.vecdot(slopes, slopes) / slopes.shape[1]

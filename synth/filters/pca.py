@@ -3,10 +3,13 @@
 import numpy as np
 
 from synth.filters.bank import unit_stack
+from synth.parallel import stop_if_abandoned
 
 # A float32 covariance cannot tell smaller variances from rounding.
 _RANK_TOLERANCE = 1e-6
 _ROUNDING = 4 * float(np.finfo(np.float32).eps)
+_PRODUCTS_A_CALL = 2**34
+"""Ctrl-C waits for the running BLAS call."""
 
 
 def principal_axes(windows: np.ndarray, zero_mean: bool = False) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -35,7 +38,11 @@ def principal_axes(windows: np.ndarray, zero_mean: bool = False) -> tuple[np.nda
         centred -= centred.mean(axis=1, keepdims=True)
     # Squares of extreme values would leave float32's range.
     factor = centred if 1e-12 < np.abs(centred[::64]).max() < 1e12 else centred.astype(np.float64)
-    variances, vectors = np.linalg.eigh((factor.T @ factor).astype(np.float64) / len(rows))
+    covariance = np.zeros((rows.shape[1], rows.shape[1]))
+    for part in np.array_split(factor, 1 + len(rows) * covariance.size // _PRODUCTS_A_CALL):
+        covariance += part.T @ part
+        stop_if_abandoned()
+    variances, vectors = np.linalg.eigh(covariance / len(rows))
     rounding = (_ROUNDING * float(np.abs(rows[0]).max())) ** 2
     kept = np.flatnonzero(variances > max(_RANK_TOLERANCE * variances[-1], rounding))[::-1]
     axes = vectors[:, kept].T
