@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from synth import write_image
-from synth.report.page import thumbnail, url, write_csv, write_page
+from synth import Image, write_image
+from synth.images.thumbnails import preview
+from synth.report.page import url, write_csv, write_page
 
 MARKUP = "<img src=x onerror=alert(1)> 100% #1?.png"
 
@@ -41,6 +42,6 @@ def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
 
 
 def test_thumbnails_keep_their_shape_and_are_never_enlarged():
-    small = thumbnail(np.full((100, 400, 3), 65535, np.uint16), 40)
+    small = np.asarray(preview(Image(np.full((100, 400, 3), 65535, np.uint16)), 40))
     assert (small.shape, small.dtype, small.min()) == ((10, 40, 3), np.uint8, 255)
-    assert thumbnail(np.zeros((8, 9), np.uint8)).shape == (8, 9)
+    assert preview(Image(np.zeros((8, 9), np.uint8))).size == (9, 8)

@@ -1,4 +1,4 @@
-"""Static pages that open from disk, their thumbnails, and CSV that spreadsheets take as plain text."""
+"""Static pages that open from disk, and CSV that spreadsheets take as plain text."""
 
 import csv
 import io
@@ -10,11 +10,8 @@ from typing import Any
 from urllib.parse import quote
 
 import jinja2
-import numpy as np
-import PIL.Image
 
 from synth.files import PathLike, write_text
-from synth.images import to_display
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
@@ -40,13 +37,6 @@ def _templates() -> jinja2.Environment:
 def write_page(path: PathLike, template: str, /, **context: Any) -> None:
     """Fill in a template from ``synth/report/templates``, escaping every value, and write it to `path`."""
     write_text(path, _templates().get_template(template).render(context))
-
-
-def thumbnail(pixels: np.ndarray, side: int = 160, gamma: float = 1.0) -> np.ndarray:
-    """Return an 8-bit copy for a screen, shrunk if need be to fit a square of this `side`."""
-    picture = PIL.Image.fromarray(to_display(pixels, gamma))
-    picture.thumbnail((side, side))
-    return np.array(picture)
 
 
 def write_csv(path: PathLike, header: Iterable[object], rows: Iterable[Iterable[object]]) -> None:

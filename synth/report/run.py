@@ -1,18 +1,20 @@
 """Draw one run of the sampler."""
 
+from dataclasses import replace
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from synth.errors import InputError
 from synth.files import PathLike
-from synth.images import Image, to_display
-from synth.images.thumbnails import LINEAR_GAMMA
+from synth.images import Image
+from synth.images.thumbnails import preview
 from synth.report.figures import save_figure
-from synth.report.page import thumbnail
 from synth.synthesis.trace import Trace
 
 _WORST = 4
+_SIDE = 512
 _EXEMPLAR, _SAMPLE = "#b9c3cf", "#c2410c"
 _FREE = (214, 228, 244)
 
@@ -39,9 +41,9 @@ def plot_run(
     """
     if not trace.frames:
         raise InputError("the trace holds no pictures; sample with trace=synth.Trace(frame_count=2)")
-    gamma = LINEAR_GAMMA if isinstance(exemplar, Image) and exemplar.linear else 1
-    noise, sample = (to_display(trace.frames[index], gamma) for index in (0, -1))
-    pictures = {} if exemplar is None else {"Exemplar": thumbnail(Image.of(exemplar).pixels, 512, gamma)}
+    linear = isinstance(exemplar, Image) and exemplar.linear
+    noise, sample = (_shown(replace(Image.of(trace.frames[index]), linear=linear)) for index in (0, -1))
+    pictures = {} if exemplar is None else {"Exemplar": _shown(Image.of(exemplar))}
     if trace.free is not None:
         pictures["Fixed pixels"] = _fixed_part(sample, trace.free)
     pictures |= {"Starting noise": noise, "Sample": sample}
@@ -49,9 +51,7 @@ def plot_run(
     figure = Figure((12, 8.6), layout="constrained")
     top, middle, bottom = figure.subfigures(3, height_ratios=(3.8, 2.4, 2.4), squeeze=False).flat
     for axes, (title, pixels) in zip(top.subplots(1, len(pictures)), pictures.items(), strict=True):
-        # Matplotlib takes no grey with alpha.
-        shown = pixels[..., [0, 0, 0, 1]] if pixels.shape[2:] == (2,) else pixels
-        axes.imshow(shown, cmap="gray", vmin=0, vmax=255)
+        axes.imshow(pixels, cmap="gray", vmin=0, vmax=255)
         axes.set(title=title, xticks=[], yticks=[])
     _draw_energies(middle.subplots(), trace.energies)
     if len(trace.errors):
@@ -66,10 +66,13 @@ def plot_run(
     return figure
 
 
+def _shown(image: Image) -> np.ndarray:
+    return np.asarray(preview(image, _SIDE))
+
+
 def _fixed_part(sample: np.ndarray, free: np.ndarray) -> np.ndarray:
     rows, columns = (np.arange(new) * old // new for new, old in zip(sample.shape, free.shape, strict=False))
-    colour = np.atleast_3d(Image.of(sample).colour)
-    return np.where(free[np.ix_(rows, columns)][..., None], np.array(_FREE, np.uint8), colour)
+    return np.where(free[np.ix_(rows, columns)][..., None], np.array(_FREE, np.uint8), np.atleast_3d(sample))
 
 
 def _draw_energies(axes: Axes, energies: np.ndarray) -> None:
