@@ -3,6 +3,7 @@
 import atexit
 import errno
 import gc
+import threading
 from importlib import import_module
 from typing import Any
 
@@ -45,10 +46,30 @@ SECTIONS = {
 SUMMARIES = {name: summary for section in SECTIONS.values() for name, summary in section.items()}
 
 INTERRUPTED = 130  # What shells report for Ctrl-C.
+_START_SECONDS = 2.0
+
+
+def _postpone_garbage_collection() -> None:
+    """Imports leave little garbage, yet searching them takes 0.15 s at the start and 0.2 s at exit."""
+
+    def resume() -> None:
+        gc.freeze()
+        gc.enable()
+
+    gc.disable()
+    timer = threading.Timer(_START_SECONDS, resume)
+    timer.daemon = True
+    timer.start()
+    atexit.register(gc.freeze)
 
 
 class Commands(click.Group):
     """Imports a subcommand on demand, and turns expected failures into one line without a traceback."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Run as the program of this process."""
+        _postpone_garbage_collection()
+        return self.main(*args, **kwargs)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(SUMMARIES)
@@ -104,7 +125,6 @@ def main() -> None:
 
     To begin, try:  synth texture example:gravel -o gravel.png
     """
-    atexit.register(gc.freeze)  # Collecting Numba's and SciPy's objects at exit takes a fifth of a second.
 
 
 @main.command()
