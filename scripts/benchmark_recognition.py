@@ -68,7 +68,7 @@ METHODS = {
     "ica": "Independent filters",
     "pca": "Principal filters",
 }
-PAPER_TRIALS = 10
+PAPER_TRIALS = {"ORL": 10, "Brodatz-40": 5, "Thermal": 10}
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,7 @@ class Benchmark:
 
     def paper(self, name: str, train: float, filters: str) -> np.ndarray:
         classifier = "nearest" if filters.startswith("pixel") else None
-        return self.percentages(name, train, PAPER_TRIALS, Recipe("paper", filters, classifier))
+        return self.percentages(name, train, PAPER_TRIALS[name], Recipe("paper", filters, classifier))
 
     def paper_textures(self) -> Iterable[list]:
         yield ["Method (published in brackets)", "32 / 32", "22 / 42", "16 / 48", "8 / 56"]
@@ -159,6 +159,10 @@ class Benchmark:
                     train,
                     *map(beside, (found.mean(), found.max(), found.min()), published),
                 ]
+        for train in (5, 3):
+            found = self.percentages("ORL", train, PAPER_TRIALS["ORL"], Recipe("paper", "ica", "nearest"))
+            figures = (f"{figure:.2f}" for figure in (found.mean(), found.max(), found.min()))
+            yield ["Independent filters, nearest neighbour", train, *figures]
 
     def paper_others(self) -> Iterable[list]:
         yield ["Experiment", "Trials", "Published", "paper", "texture or face"]
@@ -170,10 +174,10 @@ class Benchmark:
                 self.holdout(f"ten {group}", known, unseen, preset=preset) for preset in ("paper", "texture")
             ]
             yield [f"Ten textures ({group})", 1, published, *found]
-        face = self.percentages("Thermal", 0.5, PAPER_TRIALS, Recipe("face"))
+        face = self.percentages("Thermal", 0.5, PAPER_TRIALS["Thermal"], Recipe("face"))
         yield [
             "Infrared faces",
-            PAPER_TRIALS,
+            len(face),
             "99.05, 99.43",
             mean(self.paper("Thermal", 0.5, "ica")),
             mean(face),
@@ -309,15 +313,17 @@ def seconds(function: Callable[[], object]) -> float:
 
 
 def run_command(arguments: list[str], folder: Path) -> list[str]:
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "synth", *arguments, "-q"], cwd=folder, stdout=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"synth {' '.join(arguments)} failed")
-    return [f"{time.perf_counter() - start:.1f}", f"{usage.ru_maxrss / 1024:.0f}"]
+    command = [sys.executable, "-c", MEASURE, sys.executable, "-m", "synth", *arguments, "-q"]
+    return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=True).stdout.split()
 
+
+# A child's peak memory starts from its parent's, so a small process stands between.
+MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(f"{time.perf_counter() - start:.1f}", resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)
+"""
 
 ACCURACY_TABLES = ["accuracy", "paper_textures", "paper_faces", "paper_others"]
 TABLES = [*ACCURACY_TABLES, "discriminative", "one_image", "calibration", "speed", "commands", "memory"]

@@ -26,7 +26,7 @@ _BRIGHTNESS_CENTRES = np.linspace(0, 1, BINS)
 _HUE_CENTRES = np.array([-0.8, -0.35, -0.12, 0, 0.04, 0.12, 0.35, 0.8])
 _HUES, _CHROMA_FILTERS, _CHROMA_LEVELS, _CHROMA_SOFTNESS = 8, 8, (1, 2), 0.02
 _SPARSE_ABOVE = 20_000  # Pixels, past which the two finest levels count every other row and column.
-_BATCH_PIXELS = 65_536
+_BATCH_PIXELS = 131_072
 _HALF_TRUSTED = 500  # The windows at which a level's histograms get half their weight.
 _BAND_WEIGHT = 0.4
 _TILTS = (11.25, 33.75, 56.25, 78.75)  # None is upright, so that all are blurred alike.
@@ -116,14 +116,15 @@ class PyramidFeatures:
             for row, found in zip(rows, self._describe_batch(batch), strict=True):
                 features[row][: len(found)] += found
 
-        # Small pictures of one shape go in batches, which spares them most of Python's overhead.
+        # Pictures of one shape go in batches, which spares most of Python's overhead and of its lock.
         for row, picture in enumerate(pictures):
             features.append(np.zeros(length, np.float32))
             for pose in self._poses(self.standardize(picture)):
                 key = pose.planes.shape, pose.mask is None
                 waiting[key].append((row, pose))
                 pixels = pose.planes[0].size
-                if pixels > _SPARSE_ABOVE or len(waiting[key]) * pixels >= _BATCH_PIXELS:
+                unstackable = pixels > _SPARSE_ABOVE and pose.shape[0] % 2  # It would upset the stride.
+                if unstackable or len(waiting[key]) * pixels >= _BATCH_PIXELS:
                     flush(key)
         for key in list(waiting):
             flush(key)
