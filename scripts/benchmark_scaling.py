@@ -64,8 +64,9 @@ def kernels() -> None:
         # Planes, gradient, steps and velocity are passed over 14 times in all; codes are written and read.
         work, traffic = 2 * level.weights[0].size, 14 * 4 + 2 * sampler.codes.nbytes / side**2
         print(
-            f"{quality} {side}x{side}, {level.weights.shape[1]} filters of {level.weights.shape[2]} taps, ns a pixel:",
-            f"arithmetic {1e9 * work / peak:.1f}, memory {1e9 * traffic / bandwidth:.1f}, measured {1e9 * taken:.1f}",
+            f"{quality} {side}, {level.weights.shape[1]} filters of {level.weights.shape[2]} taps.",
+            f"ns a pixel: arithmetic {1e9 * work / peak:.1f}, memory {1e9 * traffic / bandwidth:.1f},",
+            f"measured {1e9 * taken:.1f}",
             f"({work / peak / taken:.0%} of peak; a lone pass of draws takes {1e9 * drawing:.1f})",
         )
     for kernel in (fine_bins.count_blocks, transport_kernels.add_gradient, transport_kernels.draw_rows):
@@ -85,17 +86,13 @@ def two_threads() -> None:
             for n in (1, 2)
         )
         same = np.array_equal(samples[1], samples[2])
-        print(
-            f"{name} 1024x1024: {one:.2f} s, two threads {two:.2f} s, {one / two:.2f} times, same bytes: {same}"
-        )
+        print(f"{name} 1024: {one:.2f} s, two threads {two:.2f} s, {one / two:.2f} times, same bytes: {same}")
 
 
 def size() -> None:
     times = {n: seconds(lambda n=n: synth.texture(GREY, n, rng=0, threads=1)) for n in (256, 810, 2560)}
     print(*(f"{n}x{n} {taken:.2f} s" for n, taken in times.items()), sep=", ")
-    print(
-        f"ten times the pixels: {times[810] / times[256]:.1f} and {times[2560] / times[810]:.1f} times as long"
-    )
+    print(f"10 times the pixels: {times[810] / times[256]:.1f} and {times[2560] / times[810]:.1f} times")
 
 
 def command(image: np.ndarray, *options: str, folder: str) -> tuple[float, float]:

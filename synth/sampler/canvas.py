@@ -23,7 +23,7 @@ def grow(mask: np.ndarray, radius: int, wrap: bool) -> np.ndarray:
 
 
 def frame(planes: np.ndarray, width: int) -> np.ndarray:
-    """Frame an object, light above and below and dark at the sides, so that some of it shows on any ground."""
+    """Frame an object, light above and below and dark at the sides, so that it shows on any ground."""
     framed = np.pad(planes, ((0, 0), (width, width), (width, width)))
     framed[0, :, :width] = framed[0, :, framed.shape[2] - width :] = -FRAME_CONTRAST
     framed[0, :width] = framed[0, framed.shape[1] - width :] = FRAME_CONTRAST

@@ -35,8 +35,8 @@ class Schedule:
     temperature: float = 0.015
     cooling: float = 0.0
     final_temperature: float = 0.0
-    gain: float = 1.15
-    momentum: float = 0.93
+    gain: float = 1.1
+    momentum: float = 0.91
     fade: float = 0.3
     detail: float = 0.9
     restarts: int = 1

@@ -149,7 +149,7 @@ class Transport:
                 slice(*ends),
                 *workspace(filters),
                 aligned_zeros((taps, BLOCK)),
-                aligned_zeros(2 * (width + 2 * BLOCK - width % BLOCK)),
+                aligned_zeros(2 * width + BLOCK + self.line.shape[1]),
             )
             for rows, ends in zip(pairwise(cuts), pairwise(blocks), strict=True)
         ]

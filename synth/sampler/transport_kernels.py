@@ -129,10 +129,11 @@ def draw_rows(
     The gradient at a pixel is what it was before the sweep, plus ``stencil`` times the ``steps`` of the
     pixels that share a window with it. ``extents`` bounds each stencil row's non-zero part, and ``drawn``
     marks the rows that have steps. ``line`` is the coupling within a row, by distance around the torus.
+    ``field`` holds a row's gradient, then zeros, then the row's changes in the order of ``columns``.
     """
     channels, height, width = steps.shape[0], free.shape[0], free.shape[1]
-    reach, pitch, near = stencil.shape[2] // 2, steps.shape[2], line.shape[1] - 1
-    pad, changes = reach // 2, field.size // 2
+    reach, pitch = stencil.shape[2] // 2, steps.shape[2]
+    pad, changes = reach // 2, field.size - width
     for y in rows:
         for c in range(channels):
             origin = (c * gradient.shape[1] + y + pad) * gradient.shape[2] + pad
@@ -149,22 +150,32 @@ def draw_rows(
                         for dx in range(reach - extent, reach + extent + 1):
                             pull = fma(load_wide(steps, first + x + dx), stencil[c, other, dy, dx], pull)
                         store(field, x, pull)
-            variance = np.float32(1) / line[c, 0]
+            variance, near = np.float32(1) / line[c, 0], line.shape[1] - 1
+            while near > 0 and line[c, near] == 0:
+                near -= 1
+            # With a row wide enough not to fold, only its last few visits meet its first.
+            meeting = width - near if line.shape[1] < width else width
+            spread, nearest = (
+                np.float32(deviation) * np.sqrt(variance),
+                line[c, 1] * variance if near else np.float32(0),
+            )
+            change = np.float32(0)
             for visit in range(width):
-                x = np.uint64(columns[visit])
-                change = np.float32(0)
-                if free[y, x]:
-                    slope = field[x]
-                    for k in range(min(near, visit), 0, -1):
-                        slope += line[c, np.uint64(k)] * field[np.uint64(changes + visit - k)]
-                    if near < width - 1:  # The row's end meets its start.
-                        for k in range(width - visit, near + 1):
-                            slope += line[c, k] * field[changes + visit + k - width]
-                    change = -slope * variance
-                    if deviation > 0:
-                        change += np.float32(deviation) * noise[c, y, x] * np.sqrt(variance)
-                    steps[c, y, np.uint64(reach) + x] += change
-                field[np.uint64(changes + visit)] = change
+                # Unsigned indices skip the test for negative ones.
+                column, at = np.uint64(columns[visit]), np.uint64(changes + visit)
+                slope = field[column]
+                for k in range(np.uint64(2), np.uint64(near + 1)):
+                    slope += line[c, k] * field[at - k]
+                if visit >= meeting:
+                    for k in range(width - visit, near + 1):
+                        slope += line[c, k] * field[changes + visit + k - width]
+                mean = -slope * variance
+                if deviation > 0:
+                    mean += spread * noise[c, y, column]
+                # The last change comes in last, from a register, since each visit must wait for it.
+                change = mean - nearest * change if free[y, column] else np.float32(0)
+                steps[c, y, np.uint64(reach) + column] += change
+                field[at] = change
             for x in range(reach):
                 steps[c, y, x] = steps[c, y, reach + (x - reach) % width]
                 steps[c, y, reach + width + x] = steps[c, y, reach + x % width]

@@ -99,11 +99,11 @@ def _take_waves(spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _root(spectra: np.ndarray) -> np.ndarray:
     """The filters whose autocorrelation is the autocovariance, tapered to `LAGS`."""
     lags = np.arange(-LAGS, LAGS + 1)
+    taper = np.cos(np.pi * lags / (2 * LAGS + 2))[:, None]
     down, across = (
-        (np.exp(2j * np.pi * np.outer(lags, fft.fftfreq(side))) * np.cos(np.pi * lags / (2 * LAGS + 2))[:, None])
-        .astype(np.complex64)
+        (taper * np.exp(2j * np.pi * np.outer(lags, fft.fftfreq(side)))).astype(np.complex64)
         for side in spectra.shape[1:]
-    )  # fmt: skip
+    )
     covariance = np.array([(down @ (spectrum * spectra.conj()) @ across.T).real for spectrum in spectra])
     density = fft.fft2(fft.ifftshift(covariance, (2, 3))).transpose(2, 3, 0, 1)
     powers, axes = np.linalg.eigh(density)

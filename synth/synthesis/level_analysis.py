@@ -18,6 +18,8 @@ from synth.synthesis.level_filters import centre_taps, disc, embed, grouped_filt
 from synth.synthesis.recipes import Recipe
 
 LEAST_WINDOWS = 16
+_WINDOW_SHARE, _LEAST_AREA = 1 / 8, 8
+"""A texture's windows have a radius of at most this share of the level's side, down to this area."""
 _LOUD_WINDOWS = 24
 _SPAN_WINDOWS = 600
 _SPAN_MARGIN = 1.6
@@ -77,7 +79,7 @@ class _Windows(NamedTuple):
         places = np.concatenate([loudest, rng.choice(places, min(count, len(places)), replace=False)])
         return self.flat[places[:, None] + self.offsets]
 
-    def count(self, weights: np.ndarray, spans: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def histograms(self, weights: np.ndarray, spans: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         starts = occupied_blocks(self.counted)
         if len(starts) > SAMPLED_BLOCKS:
             starts = np.sort(rng.choice(starts, SAMPLED_BLOCKS, replace=False))
@@ -126,7 +128,11 @@ def analyze_level(
     Returns ``None`` if the level is flat, or its usable part too small for a window.
     """
     octave = float(-np.log2(scale).mean())
-    area = by_octave(recipe.area, octave)
+    area, count = by_octave(recipe.area, octave), round(by_octave(recipe.filters, octave))
+    if recipe.filters_per_pixel is not None and not scales[0].wraps:
+        pixels = sum(one.area for one in scales)
+        area = min(area, max(_LEAST_AREA, pixels * _WINDOW_SHARE**2))
+        count = min(count, round(pixels * recipe.filters_per_pixel))
     wanted = max(filters.sizes) // 2 if isinstance(filters, Bank) else int(np.sqrt(area + 1e-6))
     if (radius := _radius_limit(scales, framed, wanted)) < 0:
         return None
@@ -141,7 +147,6 @@ def analyze_level(
     if scales[0].weight is None:
         portions = frequencies(np.array([np.count_nonzero(source.counted) for source in sources]))
 
-    count = round(by_octave(recipe.filters, octave))
     sizes = np.ceil(portions * max(2000, count * recipe.windows_per_filter)).astype(int)
     samples = [
         source.sample(max(size, _SPAN_WINDOWS), centre_taps(support), rng)
@@ -155,7 +160,7 @@ def analyze_level(
     weights = grouped_filters(chosen, count, windows, support, recipe, rng)
     spans = _spans(weights, windows.mean(0), np.concatenate([sample[:_SPAN_WINDOWS] for sample in samples]))
 
-    shares = frequencies(np.array([source.count(weights, spans, rng) for source in sources]))
+    shares = frequencies(np.array([source.histograms(weights, spans, rng) for source in sources]))
     if scales[0].weight is None:
         pooled = np.tensordot(portions, shares, 1)
     else:

@@ -28,7 +28,7 @@ def embed(bank: Bank, radius: int) -> tuple[np.ndarray, np.ndarray]:
         margin = size - stack.shape[-1]
         padded.append(np.pad(stack, ((0, 0), (0, 0), *[(margin // 2, margin - margin // 2)] * 2)))
     filters = np.concatenate(padded)
-    support = filters.any(axis=0)
+    support = np.count_nonzero(filters, axis=0) > 0
     support[:, size // 2, size // 2] = True
     return support, filters[:, support]
 

@@ -14,6 +14,9 @@ class Recipe:
         How the levels anneal.
     filters, group
         Filters at each level, and how many of them a sweep takes.
+    filters_per_pixel
+        A level of few pixels gets no more filters than this allows, and smaller windows. More would pin
+        down the exemplar's own layout, and every sample would be that, shifted. ``None`` allows it.
     area
         Windows are discs whose squared radius is this.
     colour_area
@@ -29,39 +32,54 @@ class Recipe:
     schedule: Schedule
     filters: tuple[float, ...]
     area: tuple[float, ...]
+    filters_per_pixel: float | None = 0.3
     group: int = 28
-    colour_area: tuple[float, ...] = (0.25,)
-    coarsest: int = 28
-    levels_per_octave: float = 3
+    colour_area: tuple[float, ...] = (0.25, 0.25, 0.35, 0.45)
+    coarsest: int = 23
+    levels_per_octave: float = 3.7
     rounds: int = 1
-    windows_per_filter: float = 4.5
-    whitening: float = 0.33
+    windows_per_filter: float = 4
+    whitening: float = 0.32
     emphasis: float = 2.4
     finish: bool = True
 
 
+# The last values reach only large exemplars, whose coarse levels cost little and hold their features.
 TEXTURE = {
     "draft": Recipe(
-        Schedule((14, 28, 45, 60)),
-        filters=(170, 280, 340),
-        area=(5, 10, 13),
-        levels_per_octave=2,
+        Schedule((16, 30, 46, 60, 100, 200)),
+        filters=(200, 300, 380, 400, 800),
+        area=(5, 10, 13, 16),
+        levels_per_octave=2.5,
         finish=False,
     ),
-    "normal": Recipe(Schedule((40, 85, 120, 150)), filters=(620, 850, 1000), area=(8, 15, 18)),
+    "normal": Recipe(
+        Schedule((44, 94, 135, 100, 200, 400)),
+        filters=(700, 1100, 1400, 2000, 3000),
+        area=(5, 14, 20, 22),
+    ),
     "best": Recipe(
-        Schedule((300, 700, 1000)),
-        filters=(4000, 5000, 4000),
-        area=(13, 24, 26),
-        levels_per_octave=4,
+        Schedule((340, 900, 1400, 700, 1500)),
+        filters=(5000, 8000),
+        filters_per_pixel=1.0,
+        area=(10, 24, 29),
         group=32,
-        windows_per_filter=3,
+        levels_per_octave=5,
+        windows_per_filter=2,
     ),
 }
 
 # An object's histograms have one exact solution. Small, sure steps reach it, where large ones circle it.
 _object_schedule = partial(Schedule, gain=0.8, momentum=0.92, fade=0.15, detail=0, trial_levels=4)
-_object = partial(Recipe, coarsest=5, group=32, colour_area=(0.5,), whitening=0.36)
+_object = partial(
+    Recipe,
+    filters_per_pixel=None,
+    coarsest=5,
+    levels_per_octave=3,
+    group=32,
+    colour_area=(0.5,),
+    whitening=0.36,
+)
 
 OBJECT = {
     "draft": _object(_object_schedule((30, 50, 100), restarts=4), filters=(256,), area=(13,), finish=False),
