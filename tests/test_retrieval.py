@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import stats
 
 import synth
+from synth.images import list_classes
 from synth.images.thumbnails import for_screen
 from synth.recognition.pictures import Picture
 from synth.recognition.retrieval import marginals, spaces
@@ -175,9 +176,9 @@ def test_commands(run, folder, tmp_path):
     out = folder / "out"
     assert "18 images (18 featurized)" in run("categories", folder, "-o", out).stderr
     (folder / "brick" / "5.png").unlink()
-    (out / "thumbnails" / "mine.txt").touch()
+    (out / "synth-thumbnails" / "mine.txt").touch()
     assert "17 images (0 featurized)" in run("categories", folder, "-o", out).stderr
-    assert len(list((out / "thumbnails").iterdir())) == 18
+    assert len(list((out / "synth-thumbnails").iterdir())) == 18
     query = folder / "grass" / "2.png"
     found = json.loads(run("search", out / "index.npz", query, "--top", 3, "--json").stdout)
     assert len(found) == 3
@@ -188,6 +189,11 @@ def test_commands(run, folder, tmp_path):
     assert synth.read_image(tmp_path / "sheet.png").pixels.shape == (440, 1208, 3)
     assert "also an input" in run("search", out, query, "--sheet", folder / "brick" / "0.png").stderr
     assert "search index is needed" in run("search", out / "index.cache.npz", query).stderr
+
+
+def test_a_page_inside_a_data_set_adds_no_class(run, folder):
+    run("categories", folder, "-o", folder)
+    assert list(list_classes(folder)) == NAMES
 
 
 def test_a_cluster_gives_the_local_index(run, cluster, folder, tmp_path, monkeypatch):

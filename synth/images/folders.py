@@ -10,7 +10,11 @@ from synth.examples import resolve_example
 from synth.files import PathLike
 from synth.images.formats import BY_SUFFIX
 
+THUMBNAIL_FOLDER = "synth-thumbnails"
+"""Where a page keeps its thumbnails. They must not pass for images, or for a class of a data set."""
+
 _SYSTEM_FOLDERS = {
+    THUMBNAIL_FOLDER,
     "__MACOSX",
     "__pycache__",
     "@eaDir",

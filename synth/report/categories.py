@@ -12,9 +12,9 @@ from PIL import ImageDraw
 from synth.errors import InputError
 from synth.files import PathLike, check_output_folder, write_bytes
 from synth.images import Image, read_image
+from synth.images.folders import THUMBNAIL_FOLDER
 from synth.images.thumbnails import SIDE, jpeg_thumbnail, preview
 from synth.parallel import thread_map
-from synth.recognition.retrieval.categories import THUMBNAIL_NAME
 from synth.recognition.retrieval.choices import INDEX_NAME, PAGE_NAME, SCORES_NAME
 from synth.recognition.retrieval.index import ImageIndex, Match, relative_path
 from synth.report.page import url, write_csv, write_page
@@ -41,8 +41,8 @@ def write_categories(index: ImageIndex, folder: PathLike) -> Path:
     )
     # Named by their contents, the thumbnails of an older page stay right until it is replaced.
     files = [f"synth-{hashlib.sha256(jpeg).hexdigest()[:24]}.jpg" for jpeg in jpegs]
-    shelf = check_output_folder(folder / "thumbnails")
-    present = {path.name for path in shelf.iterdir() if THUMBNAIL_NAME.fullmatch(path.name)}
+    shelf = check_output_folder(folder / THUMBNAIL_FOLDER)
+    present = {path.name for path in shelf.glob("synth-*.jpg")}
     missing = {name: jpeg for name, jpeg in zip(files, jpegs, strict=True) if name not in present}
     thread_map(lambda name: write_bytes(shelf / name, missing[name]), missing)
 

@@ -1,7 +1,6 @@
 """Find scene attributes in a folder, after Lindgren and Hyvarinen (2004)."""
 
 import os
-import re
 from importlib import import_module
 from numbers import Integral
 from pathlib import Path
@@ -33,8 +32,6 @@ from synth.recognition.retrieval.spaces import (
 MAX_IMAGES = 50_000
 """The cache of more would not fit in an archive."""
 
-THUMBNAIL_NAME = re.compile(r"synth-[0-9a-f]{24}\.jpg")
-"""A page's own thumbnails, which are never indexed."""
 
 _TYPICAL_PIXELS = 40_000
 
@@ -82,7 +79,7 @@ def categories(
     if not os.path.isdir(folder):
         raise InputError(f"{folder} is not a folder")
     root = Path(os.path.abspath(folder))
-    paths = [path for path in list_images(root) if not THUMBNAIL_NAME.fullmatch(path.name)]
+    paths = list_images(root)
     if not 2 <= len(paths) <= MAX_IMAGES:
         raise InputError(f"{folder} holds {len(paths):,} image(s); an index takes from 2 to {MAX_IMAGES:,}")
     if cache is not None:
