@@ -1,4 +1,4 @@
-"""Float images whose highlights are far brighter than the rest."""
+"""Deep images, and float ones whose highlights are far brighter than the rest."""
 
 import numpy as np
 import pytest
@@ -35,6 +35,12 @@ def test_units_keep_the_detail_and_ordinary_images_need_no_curve(spotted, gravel
     channels = fit_channels([spotted.reshape(-1, 1)], 2)
     assert channels.to_pixels(np.rint(channels.to_units(spotted))) == pytest.approx(spotted, 2e-4, 2e-4)
     assert not fit_channels([gravel.reshape(-1, 1) / 255], 2).curves
+
+
+def test_8_bits_saved_as_16_give_the_same_sample(gravel):
+    colour = np.dstack([gravel, gravel[::-1], gravel // 2])[:40]
+    deep = synth.texture(colour * np.uint16(257), rng=0, sweeps=3)
+    assert np.array_equal(deep, synth.texture(colour, rng=0, sweeps=3) * np.uint16(257))
 
 
 def test_a_model_keeps_and_checks_its_curve(spotted, tmp_path):

@@ -99,6 +99,8 @@ def fit_channels(values: Sequence[np.ndarray], ndim: int, balance: bool = False)
     source, offset, scale = np.zeros(len(columns), np.int64), np.zeros(len(columns)), np.zeros(len(columns))
     distinct: list[int] = []
     curves: dict[int, Curve] = {}
+    # 8-bit pixels saved at 16 bits get the same units, and so give the same sample.
+    step = 257 if columns.dtype == np.uint16 and not (columns % 257).any() else 1
     for c, column in enumerate(columns):
         low, high = float(column.min()), float(column.max())
         if low == high:
@@ -109,7 +111,7 @@ def fit_channels(values: Sequence[np.ndarray], ndim: int, balance: bool = False)
         source[c] = distinct.index(twin)
         whole = high - low <= FINEST_GRID and (column.dtype.kind != "f" or (column == np.rint(column)).all())
         offset[c] = 0 if whole and max(-low, high) <= FINEST_GRID else low
-        scale[c] = 1 if whole else _finest_step(low, column.max().item())
+        scale[c] = step if whole else _finest_step(low, column.max().item())
         if not whole and column.dtype.kind == "f" and (curve := fit_curve(column, low, high)):
             curves[c], scale[c] = curve, curve.knee * curve.step
     if not distinct:

@@ -102,8 +102,9 @@ def compare(
         The kind of 5x5 filter to learn from `first`, or a bank. By default the ICA filters that finish a
         sample of `first`, or the classic set if `first` is flat or lacks a colour that `second` has.
     wrap : bool, optional
-        Whether the windows of `second` wrap around its edges, as a tileable sample's do. By default they do if
-        its PNG file says that it tiles, or under the default filters if it has no seam and is nearer so.
+        Whether the windows of `second` wrap around its edges, as a tileable sample's do. By default they
+        do if its PNG file says that it tiles, or, under the default filters, if it has no seam and is
+        nearer that way.
     threads : int, optional
         Threads to use; by default every core.
 
