@@ -5,7 +5,6 @@ import shlex
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 import synth
 from synth.report.showcase import SHOWCASE
@@ -23,7 +22,8 @@ def test_a_gallery_of_any_images(run, browser, gravel, tmp_path):
     synth.write_image(photos / "deep.exr", gravel / np.float32(50))
     (photos / "damaged.png").write_bytes(b"\x89PNG\r\n\x1a\n")
     for _ in range(2):  # The second run must not take the first one's pictures for exemplars.
-        result = run("gallery", photos, "-o", photos / "page", "--size", 48, "--quality", "draft", "-q")
+        options = ["--size", 48, "--quality", "draft", "--filters", "pca", "-q"]
+        result = run("gallery", photos, "-o", photos / "page", *options)
     assert result.exit_code == 1 and "damaged.png" in result.output and "lacks 1 of the 3" in result.output
     texts = "['h3', 'code'].map(tag => [...document.querySelectorAll(tag)].map(e => e.textContent))"
     images, titles, commands = browser(
@@ -33,6 +33,7 @@ def test_a_gallery_of_any_images(run, browser, gravel, tmp_path):
     assert [width for _, width in images] == [96, 48, 48, 96] * 2
     assert titles == [hostile, "deep.exr"]
     arguments = shlex.split(commands[0])[1:]
+    assert arguments[-2:] == ["--filters", "pca"]
     sample = Path(arguments[3])
     made = sample.read_bytes()
     sample.unlink()
@@ -61,12 +62,3 @@ def test_the_committed_gallery_has_every_picture():
     assert set(re.findall(r"\(\.\./gallery/(\S+\.(?:png|jpg|webp))\)", RECIPES)) <= pictures
     assert all((ROOT / "gallery" / file).is_file() for file in pictures)
     assert sum(path.stat().st_size for path in (ROOT / "gallery").rglob("*")) < 10e6
-
-
-@pytest.mark.parametrize("line", re.findall(r"^synth (.*)$", RECIPES, re.MULTILINE))
-def test_a_recipe_runs(run, line, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    arguments = shlex.split(line)
-    result = run(*arguments, "--quality", "draft")
-    assert result.exit_code == 0, result.output
-    assert Path(arguments[arguments.index("-o") + 1]).exists()

@@ -132,6 +132,7 @@ def test_mistakes_are_named_before_any_work(run, folder, monkeypatch, command, w
     [
         ("texture in.png -o out.png --size 9000", "8192x8192 fits"),
         ("texture in-2.png -o in.png --count 2", "is also an input"),
+        ("texture in.png in.png -o out.pgn", "not a known image extension"),
         ("texture in.png -o out.png --count 2 --checkpoint run.npz", "one sample"),
         ("texture in.png in-2.png -o out.png --mask in.png", "mid-grey"),
         ("texture . -o .", "is also an input"),
@@ -221,7 +222,11 @@ def test_compiling_is_announced_once(capsys):
 
 
 def start(*words):
-    command = [sys.executable, "-m", "synth", "texture", "in.png", "-o", "out.png", *map(str, words)]
+    # A shell's background jobs ignore Ctrl-C, and so would this child of one.
+    program = (
+        "from signal import *; signal(SIGINT, default_int_handler); from synth.cli.main import *; main()"
+    )
+    command = [sys.executable, "-c", program, "texture", "in.png", "-o", "out.png", *map(str, words)]
     return subprocess.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True)
 
 

@@ -49,6 +49,8 @@ _NO_QUALITY = ("filters", "segment")
     "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="The first seed.  [default: 0]"
 )
 @sampling.quality_option
+@sampling.filters_option
+@sampling.distance_option
 @common.threads_option
 @common.quiet_option
 def command(
@@ -58,19 +60,25 @@ def command(
     count: int,
     seed: int,
     quality: str,
+    filters: str | None,
+    distance: str,
     threads: int | None,
     quiet: bool,
 ) -> None:
     """Write DIR/index.html: each image with its samples, a tiling, times, errors and commands.
 
     IMAGES are files or folders. Without any, it builds the project's own gallery from the included images,
-    and then --size, --count and --seed do not apply.
+    and then only --quality applies.
     """
     from synth import parallel
+    from synth.synthesis.settings import read_filters
 
     options = [] if quality == "normal" else ["--quality", quality]
     with parallel.threads(threads):
         if images:
+            read_filters(filters)
+            options += [] if filters is None else ["--filters", filters]
+            options += [] if distance == "wasserstein" else ["--distance", distance]
             _show_images(images, output, size, range(seed, seed + count), options, quiet)
         else:
             _show_project(output, options, quiet)

@@ -39,6 +39,13 @@ filters_option = click.option(
     help="Learn kmeans, ica or pca filters at each level, or use the classic set or a saved bank.  "
     "[default: kmeans]",
 )
+distance_option = click.option(
+    "--distance",
+    type=click.Choice(["wasserstein", "l1", "l2"]),
+    default="wasserstein",
+    show_default=True,
+    help="Between histograms. l1 and l2 run the exact sampler alone.",
+)
 levels_option = click.option("--levels", type=int, metavar="N", help="Scales; 1 is the full size alone.")
 
 _OPTIONS = [
@@ -47,13 +54,7 @@ _OPTIONS = [
     common.threads_option,
     common.quiet_option,
     filters_option,
-    click.option(
-        "--distance",
-        type=click.Choice(["wasserstein", "l1", "l2"]),
-        default="wasserstein",
-        show_default=True,
-        help="Between histograms. l1 and l2 run the exact sampler alone.",
-    ),
+    distance_option,
     levels_option,
     click.option("--sweeps", type=int, metavar="N", help="Sweeps at each level."),
     click.option("--temperature", type=float, metavar="T", help="Where the first level starts."),

@@ -5,7 +5,15 @@ from pathlib import Path
 
 import click
 
-from synth.cli.common import IN_FILE, IN_PATH, OUT_PATH, announcing_compilation, json_option, threads_option
+from synth.cli.common import (
+    IN_FILE,
+    IN_PATH,
+    OUT_PATH,
+    announcing_compilation,
+    json_option,
+    quiet_option,
+    threads_option,
+)
 from synth.files import check_output
 from synth.recognition.retrieval.choices import INDEX_NAME
 
@@ -17,8 +25,9 @@ from synth.recognition.retrieval.choices import INDEX_NAME
 @click.option("-o", "--sheet", type=OUT_PATH, metavar="FILE", help="Also draw them as a contact sheet.")
 @json_option
 @threads_option
+@quiet_option
 def command(
-    index: Path, image: Path, top: int, sheet: Path | None, as_json: bool, threads: int | None
+    index: Path, image: Path, top: int, sheet: Path | None, as_json: bool, threads: int | None, quiet: bool
 ) -> None:
     """Find the indexed images nearest to IMAGE, and print their distances and paths.
 
@@ -31,7 +40,7 @@ def command(
     loaded = ImageIndex.load(index / INDEX_NAME if index.is_dir() else index)
     if sheet is not None:
         check_output(sheet, [image, *loaded.paths], [".png", ".jpg", ".jpeg", ".webp"])
-    with parallel.threads(threads), announcing_compilation():
+    with parallel.threads(threads), announcing_compilation(quiet):
         matches = search(loaded, image, top)
         if sheet is not None:
             from synth.report.categories import contact_sheet

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,6 +20,9 @@ from synth.files import check_output_folder
 if TYPE_CHECKING:
     from synth import Image, Model
     from synth.synthesis.batches import Sample
+
+_EXTENSION = re.compile(r"\.[a-zA-Z]{3,4}")
+"""A new name that ends so is meant for an image, even if it is misspelt."""
 
 
 @click.command("texture")
@@ -49,11 +53,9 @@ def command(sources: tuple[Path, ...], output: Path, **given: Any) -> None:
     synth texture example:gravel -o gravel.png --size 640x480
     synth texture photos -o textures --even-lighting
     """
-    from synth.images.formats import BY_SUFFIX
-
     order = Order(**given)
     several = len(sources) > 1 or sources[0].is_dir()
-    if several and (output.is_dir() or output.suffix.lower() not in BY_SUFFIX):
+    if several and (output.is_dir() or not _EXTENSION.fullmatch(output.suffix)):
         order.make_each(sources, output)
     else:
         order.make_one(sources, output)

@@ -38,7 +38,8 @@ def sample_free(
     if (pixels.dtype, np.atleast_3d(pixels).shape[2]) != (channels.dtype, len(channels.source)):
         raise InputError(
             f"the image has {np.atleast_3d(pixels).shape[2]} channels of {pixels.dtype}, "
-            f"but the statistics are of {len(channels.source)} channels of {channels.dtype}"
+            f"but the statistics are of {len(channels.source)} channels of {channels.dtype}; "
+            "save the image like the one that was analyzed"
         )
     result = pixels.copy()
     result[free] = 0
