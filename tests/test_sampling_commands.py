@@ -218,7 +218,7 @@ def test_compiling_is_announced_once(capsys):
     with common.announcing_compilation():
         for _ in range(2):
             numba.njit(lambda: 0)()
-    assert capsys.readouterr().err.count("Compiling") == 1
+    assert capsys.readouterr().err.count("Compiling for this machine; to keep the result, set") == 1
 
 
 def start(*words):

@@ -104,8 +104,12 @@ def announcing_compilation(quiet: bool = False) -> Iterator[None]:
     class Announcer(event.Listener):
         silent = quiet
 
-        def on_start(self, event: object) -> None:
-            say("Compiling for this machine; later runs will start at once.", self.silent)
+        def on_start(self, event: Any) -> None:
+            if event.data["dispatcher"].stats.cache_path is None:
+                later = "to keep the result, set NUMBA_CACHE_DIR to a writable folder"
+            else:
+                later = "later runs will start at once"
+            say(f"Compiling for this machine; {later}.", self.silent)
             self.silent = True
 
         def on_end(self, event: object) -> None:
