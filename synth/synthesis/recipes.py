@@ -58,8 +58,9 @@ TEXTURE = {
         filters=(700, 1100, 1400, 2000, 3000),
         area=(5, 14, 20, 22),
     ),
+    # Long runs at an eighth of the size would let one stretch of the exemplar's layout take over.
     "best": Recipe(
-        Schedule((340, 900, 1400, 700, 1500)),
+        Schedule((380, 1350, 520, 40, 200, 400)),
         filters=(5000, 8000),
         filters_per_pixel=1.0,
         area=(10, 24, 29),
