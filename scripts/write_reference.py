@@ -22,17 +22,19 @@ COMMANDS_OPENING = """# Commands
 `synth COMMAND --help` prints the same, and `synth --version` the version.
 
 - Results go to standard output. Messages go to standard error, and progress only to a terminal.
-- The exit status is 0 on success, 1 for bad input or a failed write, 2 for a bad command line and 130 for Ctrl-C.
-- Arguments and outputs are checked before the long work. Outputs are written whole or not at all, and never over
-  an input.
-- Sizes are width first: `640x480`. `example:NAME` stands for an [included image](../synth/examples/CREDITS.md).
+- The exit status is 0 on success, 1 for bad input or a failed write, 2 for a bad command line and
+  130 for Ctrl-C.
+- Arguments and outputs are checked before the long work. Outputs are written whole or not at all, and
+  never over an input.
+- Sizes are width first: `640x480`.
+- `example:NAME` stands for an [included image](../synth/examples/CREDITS.md).
 - [Formats](formats.md) tells how images, masks and folders are read."""
 
 API_OPENING = """# Python API
 
-Every name is an attribute of `synth`, imported on first use. Images are NumPy arrays shaped (height, width) or
-(height, width, channels), or `Image` objects. Sizes are (height, width). No input is modified. Bad input raises
-`InputError`. The docstrings add examples."""
+Every name is an attribute of `synth`, imported on first use. Images are NumPy arrays shaped (height, width)
+or (height, width, channels), or `Image` objects. Sizes are (height, width). No input is modified. Bad input
+raises `InputError`. The docstrings add examples."""
 
 API_SECTIONS = {
     "Synthesis": "texture textures object inpaint expand seamless mix material Options Trace",
