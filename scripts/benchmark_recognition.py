@@ -42,7 +42,7 @@ PROTOCOLS = [
     ("Brodatz-40", 32, "texture", 30),
     ("Brodatz-40", 8, "texture", 100),
     ("Brodatz-112", 32, "texture", 5),
-    ("KTH-TIPS", 5, "texture", 100),
+    ("KTH-TIPS", 5, "texture", 40),
     ("KTH-TIPS", 20, "texture", 30),
     ("KTH-TIPS", 40, "texture", 30),
     ("Scenes", 100, "scene", 10),
@@ -125,10 +125,10 @@ class Benchmark:
             ("ORL", 3, "face", 10),
             ("Brodatz-40", 8, "texture", 10),
             ("Brodatz-112", 32, "texture", 2),
-            ("KTH-TIPS", 5, "texture", 10),
+            ("KTH-TIPS", 5, "texture", 40),
             ("Scenes", 100, "scene", 2),
         ]:
-            generic = self.percentages(name, train, trials, Recipe(preset))
+            generic = self.percentages(name, train, trials, Recipe(preset, "generic"))
             learned = self.percentages(name, train, trials, Recipe(preset, "discriminative"))
             yield [
                 name,

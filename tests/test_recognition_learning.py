@@ -127,6 +127,14 @@ def test_one_small_image_a_class_and_flat_images_still_train(preset):
         assert (found[1].label == "b") == (images[0].std() > 1e-9)
 
 
+def test_discriminative_filters_are_the_default_for_a_handful_of_sizeable_textures():
+    def kind(count, side, **options):
+        return synth.SpectralClassifier(**options).fit(*crops(count, side)).model_.featurizer.bank.kind
+
+    assert kind(5, 128) == "discriminative"
+    assert kind(5, 40) == kind(5, 128, filters="generic") == "generic"
+
+
 def test_colour_is_used_where_there_is_some():
     images, _ = crops(6)
     tinted = [

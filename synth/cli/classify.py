@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from synth.cli.common import IN_FILE, IN_PATH, json_option, progress_bar
+from synth.cli.common import IN_FILE, IN_PATH, announcing_compilation, json_option, progress_bar
 from synth.cli.recognition_options import batch_options
 
 
@@ -26,7 +26,7 @@ def command(model: Path, images: tuple[Path, ...], as_json: bool, quiet: bool, *
     from synth.errors import InputError
     from synth.recognition.model import classify
 
-    with progress_bar("Classifying", quiet) as update:
+    with announcing_compilation(quiet), progress_bar("Classifying", quiet) as update:
         predictions = classify(model, images, progress=update, **options)
     if all(prediction.error for prediction in predictions):
         raise InputError("no image could be read")

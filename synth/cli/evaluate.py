@@ -6,7 +6,15 @@ from typing import Any
 
 import click
 
-from synth.cli.common import IN_PATH, OUT_PATH, json_option, progress_bar, resolve_seed, seed_option
+from synth.cli.common import (
+    IN_PATH,
+    OUT_PATH,
+    announcing_compilation,
+    json_option,
+    progress_bar,
+    resolve_seed,
+    seed_option,
+)
 from synth.cli.recognition_options import batch_options, recipe_options
 
 
@@ -40,7 +48,7 @@ def command(
     if plot is not None:
         check_output(plot, _images_in(dataset, options["masks"]) if plot.exists() else (), FIGURE_SUFFIXES)
     seed = resolve_seed(seed, quiet)
-    with progress_bar("Evaluating", quiet) as update:
+    with announcing_compilation(quiet), progress_bar("Evaluating", quiet) as update:
         result = evaluate(dataset, rng=seed, progress=update, **options)
     if as_json:
         click.echo(json.dumps(result.to_dict() | {"preset": options["preset"], "seed": seed}))

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from synth.cli.common import IN_FILE, IN_PATH, OUT_PATH, progress_bar, say
+from synth.cli.common import IN_FILE, IN_PATH, OUT_PATH, announcing_compilation, progress_bar, say
 from synth.cli.recognition_options import batch_options, rotation_option
 from synth.recognition.choices import PRESETS
 
@@ -28,7 +28,7 @@ def command(images: tuple[Path, ...], output: Path, quiet: bool, **options: Any)
     from synth.recognition.features import features
 
     check_output(output, [*images, options["model"]], (".npz", ".csv"))
-    with progress_bar("Describing", quiet) as update:
+    with announcing_compilation(quiet), progress_bar("Describing", quiet) as update:
         values, paths, _ = features(images, progress=update, **options)
     if output.suffix.lower() == ".csv":
         from synth.report.page import write_csv

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from synth.cli.common import IN_PATH, OUT_PATH, progress_bar, say
+from synth.cli.common import IN_PATH, OUT_PATH, announcing_compilation, progress_bar, say
 from synth.cli.recognition_options import batch_options, recipe_options
 
 
@@ -24,7 +24,7 @@ def command(dataset: Path, output: Path, seed: int, quiet: bool, **options: Any)
     from synth.recognition.training import train
 
     check_output(output, suffixes=(".npz",))
-    with progress_bar("Training", quiet) as update:
+    with announcing_compilation(quiet), progress_bar("Training", quiet) as update:
         model = train(dataset, rng=seed, progress=update, **options)
     model.save(output)
     skipped = f", without {len(model.skipped):,} unusable image(s)" if model.skipped else ""

@@ -138,6 +138,7 @@ def run_evaluation(
     with unconverged_allowed(), fixed_steps_allowed():
         dataset, skipped = survey(dataset, patch, scheduler)
         counts, streams = training_counts(dataset, train), np.random.default_rng(rng).spawn(trials)
+        recipe = recipe.settled(dataset, counts)
         if (featurizer := recipe.fixed_featurizer()) is None:
             job = partial(_run_trials, dataset, counts, recipe, None)
         else:

@@ -1,7 +1,7 @@
 """What each preset does: which features, which views of the training images, which classifier."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from synth.recognition.paper_classifiers import (
     fit_perceptron,
 )
 from synth.recognition.paper_features import learn_paper_features
+from synth.recognition.pictures import Picture, read_pictures
 from synth.recognition.pixel_features import learn_pixel_features
 from synth.recognition.pyramid_features import PyramidFeatures, generic_filters
 from synth.recognition.views import training_views
@@ -37,6 +38,7 @@ _SETTINGS = {
     "scene": _Settings((128,) * 4, {"area": 40_000, "bands": 4, "softness": 0.012, "mirror_invariant": True}),
     "paper": _Settings(),
 }
+_HANDFUL, _SIZEABLE = (5, 10), 128  # Images a class, and their side.
 _RIDGE = 0.05
 _NOISY_PIXELS = 7000  # Smaller images have noisy histograms, and need more ridge.
 
@@ -67,6 +69,15 @@ class Recipe:
             _check_choice("classifier", self.classifier, CLASSIFIERS)
         if self.rotation_invariant and self.preset != "texture":
             raise InputError(f"rotation invariance needs the texture preset, not {self.preset}")
+
+    def settled(self, dataset: Dataset, counts: np.ndarray) -> "Recipe":
+        """Choose discriminative filters where they measurably win: a handful of sizeable textures a class."""
+        if self.preset != "texture" or self.filters is not None or self.rotation_invariant:
+            return self
+        if not _HANDFUL[0] <= np.median(counts) <= _HANDFUL[1]:
+            return self
+        first = next((found for found in read_pictures(dataset.sources) if isinstance(found, Picture)), None)
+        return replace(self, filters="discriminative") if first and min(first.shape) >= _SIZEABLE else self
 
     def fixed_featurizer(self) -> PyramidFeatures | None:
         """The featurizer, unless it has to be learned."""

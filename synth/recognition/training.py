@@ -48,8 +48,8 @@ def train(
     preset : {"texture", "face", "scene", "paper"}
         The kind of image, or the pipeline of Liu and Cheng.
     filters : str, optional
-        "generic" or "discriminative". For the paper preset, "ica" or "pca" filters, or its baselines on raw
-        pixels, "pixel-pca" and "pixel-ica".
+        "generic" or "discriminative", by default whichever suits the data. For the paper preset, "ica" or
+        "pca" filters, or its baselines on raw pixels, "pixel-pca" and "pixel-ica".
     classifier : {"discriminant", "mlp", "nearest"}, optional
         By default "mlp" for the paper preset and "discriminant" for the others.
     rotation_invariant : bool
@@ -95,6 +95,7 @@ def fit_recognizer(
     progress: Progress = None,
 ) -> Recognizer:
     """Fit the featurizer, the classifier and its calibration."""
+    recipe = recipe.settled(dataset, dataset.counts)
     featurizer = recipe.featurizer(dataset, rng)
     views = recipe.views(dataset.labels, dataset.counts)
     described = describe_sources(featurizer, dataset.sources, views, scheduler, progress)
