@@ -23,6 +23,7 @@ import peers
 from matplotlib.figure import Figure
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 
 import synth
 
@@ -75,10 +76,20 @@ def contact_sheet(path: Path, exemplars: list[np.ndarray], samples: list[np.ndar
     sheet.save(path)
 
 
+def layout(exemplar: np.ndarray, sample: np.ndarray) -> float:
+    """The best correlation over all shifts of the coarse structure, which `copied` ignores."""
+    greys = (np.atleast_3d(image).mean(2) for image in (exemplar, sample))
+    a, b = (gaussian_filter(grey, 2) - gaussian_filter(grey, 12) for grey in greys)
+    return np.fft.ifft2(np.fft.fft2(a) * np.fft.fft2(b).conj()).real.max() / np.sqrt(
+        np.vdot(a, a) * np.vdot(b, b)
+    )
+
+
 def scores(exemplar: np.ndarray, sample: np.ndarray) -> dict[str, float]:
     exemplar, sample = exemplar.astype(float), sample.astype(float)
     distance = judge.distances(exemplar, [sample])[0]
-    return {"distance": distance, "copied": judge.copied(exemplar, sample), "seam": judge.seam(sample)}
+    likeness = {"copied": judge.copied(exemplar, sample), "layout": layout(exemplar, sample)}
+    return {"distance": distance, **likeness, "seam": judge.seam(sample)}
 
 
 def run(name: str, make, exemplars: list[np.ndarray], seeds: int, out: Path) -> list[dict[str, float]]:

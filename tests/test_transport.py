@@ -154,3 +154,11 @@ def test_a_diverging_level_recovers(gravel):
     calm, wild = energies(2.0), energies(40.0)
     assert max(wild) > 5 * max(calm)
     assert np.mean(wild[-5:]) < 3 * np.mean(calm[-5:])
+
+
+def test_edges_do_not_gather_at_the_wrap():
+    stones = synth.example("gravel")[:192, :192]
+    samples = np.array(synth.textures(stones, 12, size=96, quality="draft", rng=0), float)
+    for axis in (1, 2):
+        steps = np.abs(samples - np.roll(samples, 1, axis)).mean((0, 3 - axis))
+        assert steps[0] < 1.15 * steps.mean()

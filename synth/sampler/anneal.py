@@ -12,6 +12,7 @@ from synth.sampler.level import Level
 from synth.sampler.schedule import Schedule
 from synth.spectral.pyramid import scaled
 
+_FIRST_LEVELS = 4
 _LEAST_PIXELS = 16
 """A coarse level with fewer free pixels than this is skipped: so few cannot hold a histogram."""
 
@@ -63,7 +64,7 @@ class Annealing:
         free = np.prod(canvas.shape) if canvas.free is None else canvas.free.sum()
         self.levels = [level for level in levels[:-1] if free * np.prod(level.scale) >= _LEAST_PIXELS]
         self.levels += levels[-1:]
-        self.trials = min(schedule.trial_levels, len(self.levels) - 1) if schedule.restarts > 1 else 0
+        self.trials = min(schedule.trial_levels, len(self.levels)) if schedule.restarts > 1 else 0
         # A sweep costs its multiply-adds, and about as much as 500 pixels whatever its size.
         self.costs = [
             (np.prod(scaled(canvas.shape, lv.scale)) + 500) * lv.weights[0].size for lv in self.levels
@@ -82,9 +83,13 @@ class Annealing:
         if self.trials and not state.memory:
             # One level can lead every start to the same wrong layout, so trials also begin at different ones.
             streams = enumerate(state.rng.spawn(self.schedule.restarts))
-            trials = (self._trial(State(rng, index % self.trials)) for index, rng in streams)
+            trials = (
+                self._trial(State(rng, index % min(self.trials, _FIRST_LEVELS))) for index, rng in streams
+            )
             _, planes, state.energies = min(trials, key=lambda trial: trial[0])
             state.stage = self.trials
+            if state.stage == len(self.levels):
+                return planes.copy()
         if state.stage >= len(self.levels):
             raise InputError("the checkpoint is damaged: it is past the run's last level")
         self.done = self.before[state.stage] + state.sweep * self.costs[state.stage]
@@ -104,7 +109,7 @@ class Annealing:
         canvas = self.canvas.at(scaled(self.canvas.shape, level.scale))
         # A resumed level overwrites its start, and must not draw from the run's own stream for it.
         rng = np.random.default_rng(0) if state.memory else state.rng
-        start = canvas.start(level.noise, coarser, self.schedule.detail, rng)
+        start = canvas.start(level.noise, coarser, self.schedule, rng)
         sweeper = self.make_sweeper(level, canvas, start, self.schedule)
         for name, array in sweeper.memory.items() if state.memory else ():
             if name not in state.memory or state.memory[name].shape != array.shape:

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from synth.sampler.waves import continue_waves
+from synth.sampler.schedule import Schedule
 from synth.spectral.histograms import whole_windows
 from synth.spectral.noise import Noise
 from synth.spectral.pyramid import resize, shrink_mask, spread
@@ -72,17 +73,18 @@ class Canvas:
         )
 
     def start(
-        self, noise: Noise, coarser: np.ndarray | None, detail: float, rng: np.random.Generator
+        self, noise: Noise, coarser: np.ndarray | None, schedule: Schedule, rng: np.random.Generator
     ) -> np.ndarray:
         """What a level starts from: noise, or else the ``coarser`` level and some of the detail it lacks."""
         # Waves of random phase would fight the pattern that fixed pixels set.
         planes = noise.draw(self.shape, rng, waves=self.free is None)
         guess = None if self.edges == "frame" else self.planes
         if coarser is not None:
-            planes = planes * np.float32(detail)
+            planes = planes * np.float32(schedule.detail)
             if guess is not None:
                 coarser = coarser - resize(guess, (coarser.shape[1], coarser.shape[2]), self.wraps)
-            planes += resize(coarser, self.shape, self.wraps)
+            shift = rng.uniform(-schedule.drift, schedule.drift) if self.free is None else 0.0
+            planes += resize(coarser, self.shape, self.wraps, shift)
         return self.impose(planes if guess is None else planes + guess)
 
     def on_torus(self, planes: np.ndarray, radius: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -27,6 +27,9 @@ class Schedule:
         over the last ``fade`` of a level.
     detail
         The strength of the noise that stands in for a new level's detail.
+    drift
+        On a free torus, each level's grid moves by up to this many pixels. Edges settle between pixels, so
+        if all grids met at the wrap, edges would gather there in a seam.
     restarts, trial_levels
         The first ``trial_levels`` levels are run ``restarts`` times, and the lowest energy goes on.
     """
@@ -39,6 +42,7 @@ class Schedule:
     momentum: float = 0.91
     fade: float = 0.3
     detail: float = 0.9
+    drift: float = 0.5
     restarts: int = 1
     trial_levels: int = 0
 

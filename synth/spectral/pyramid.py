@@ -9,10 +9,10 @@ LOBES = 3
 
 
 @functools.lru_cache(maxsize=128)
-def _resampler(old: int, new: int, wrap: bool) -> sparse.csr_array:
+def _resampler(old: int, new: int, wrap: bool, shift: float) -> sparse.csr_array:
     """The (new, old) Lanczos matrix, widened when shrinking so that nothing aliases."""
     width = max(old / new, 1.0)
-    centres = (np.arange(new) + 0.5) * old / new - 0.5
+    centres = (np.arange(new) + 0.5) * old / new - 0.5 + shift
     reach = int(np.ceil(LOBES * width))
     taps = np.floor(centres).astype(int)[:, None] + np.arange(1 - reach, reach + 1)
     distance = (taps - centres[:, None]) / width
@@ -27,11 +27,16 @@ def _resampler(old: int, new: int, wrap: bool) -> sparse.csr_array:
     return sparse.csr_array((weights.astype(np.float32).ravel(), taps.ravel(), starts), shape=(new, old))
 
 
-def resize(planes: np.ndarray, shape: tuple[int, int], wrap: bool = False) -> np.ndarray:
-    """Resample float32 (channels, height, width) planes; edges wrap around or else reflect."""
+def resize(planes: np.ndarray, shape: tuple[int, int], wrap: bool = False, shift: float = 0.0) -> np.ndarray:
+    """Resample float32 (channels, height, width) planes; edges wrap around or else reflect.
+
+    The new grid starts ``shift`` old pixels further along both axes.
+    """
     if planes.shape[1:] == shape:
         return planes
-    down, across = (_resampler(old, new, wrap) for old, new in zip(planes.shape[1:], shape, strict=True))
+    down, across = (
+        _resampler(old, new, wrap, shift) for old, new in zip(planes.shape[1:], shape, strict=True)
+    )
     out = np.empty((len(planes), *shape), np.float32)
     for plane, result in zip(planes, out, strict=True):
         result[:] = down @ (across @ plane.T).T

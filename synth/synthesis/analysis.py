@@ -20,7 +20,7 @@ from synth.spectral.period import find_period
 from synth.spectral.pyramid import resize, scaled, shrink_mask, spread
 from synth.synthesis.exemplar import Exemplar
 from synth.synthesis.level_analysis import LEAST_WINDOWS, Scale, analyze_level
-from synth.synthesis.recipes import Recipe
+from synth.synthesis.recipes import Recipe, for_period
 
 FINISHING_FILTERS, FINISHING_SIZE = 24, 5
 _FINISHING_WINDOWS = 3000
@@ -179,6 +179,7 @@ def build_model(
     period = None
     if len(units) == 1 and fixed is None:
         units[0], period = in_whole_periods(units[0])
+        recipe = for_period(recipe, period)
 
     jobs: list[partial] = [partial(finishing_target, units)]
     if len(channels.axes):

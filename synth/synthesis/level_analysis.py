@@ -129,7 +129,7 @@ def analyze_level(
     """
     octave = float(-np.log2(scale).mean())
     area, count = by_octave(recipe.area, octave), round(by_octave(recipe.filters, octave))
-    if recipe.filters_per_pixel is not None and not scales[0].wraps:
+    if recipe.filters_per_pixel is not None:
         pixels = sum(one.area for one in scales)
         area = min(area, max(_LEAST_AREA, pixels * _WINDOW_SHARE**2))
         count = min(count, round(pixels * recipe.filters_per_pixel))

@@ -1,6 +1,7 @@
 """One run of the sampler: anneal the planes, finish on the saved values, and put the fixed pixels back."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 
@@ -22,10 +23,11 @@ from synth.sampler.model_file import model_arrays
 from synth.spectral.histograms import frequencies
 from synth.spectral.pyramid import resize, scaled
 from synth.synthesis.analysis import FINISHING_SIZE
-from synth.synthesis.recipes import Recipe
+from synth.synthesis.recipes import Recipe, for_period
 from synth.synthesis.settings import Settings
 
 _FRAME_SIDE = 512
+_MOST_STRETCH = 0.2
 _ANNEALING_SHARE, _FINISHING_SHARE = 0.93, 0.06
 """Of the progress bar."""
 
@@ -51,11 +53,19 @@ def sample_free(
 
 
 def sample_torus(model: Model, shape: tuple[int, int], recipe: Recipe, settings: Settings) -> np.ndarray:
-    """Return a new image that tiles. Where the exemplar's period divides it, one cell is sampled for all."""
-    if model.period is None or np.remainder(shape, model.period).any():
+    """Return a new image that tiles. Of an exact pattern, one cell is sampled and repeated."""
+    period = model.period or shape
+    repeats = np.rint(np.divide(shape, period)).astype(int)
+    if model.period is None or np.abs(repeats * period / shape - 1).max() > _MOST_STRETCH:
         return _sample(model, Canvas(shape), None, recipe, settings)
-    cell = _sample(model, Canvas(model.period), None, recipe, settings)
-    return np.tile(cell, (*np.floor_divide(shape, model.period), 1)[: cell.ndim])
+    cell = _sample(model, Canvas(period), None, for_period(recipe, period), settings)
+    pixels = np.tile(cell, (*repeats, 1)[: cell.ndim])
+    if pixels.shape[:2] == shape:
+        return pixels
+    # Only whole periods can tile, and a slight stretch is a smaller fault than dislocations.
+    units = _to_range(model, resize(model.channels.to_planes(model.channels.to_units(pixels)), shape, True))
+    _finish(model, Canvas(shape), units, replace(recipe, finish=False), settings, settings.generator())
+    return model.channels.to_pixels(units)
 
 
 def _sample(

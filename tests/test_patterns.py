@@ -1,0 +1,55 @@
+"""Exemplars that repeat exactly, and samples that must not repeat their exemplar."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import synth
+from synth.spectral.period import find_period
+
+Y, X = np.mgrid[:70, :90]
+CHECKERS = (255 * ((X // 8 + Y // 8) % 2)).astype(np.uint8)
+GRATING = np.rint(128 + 100 * np.sin(np.pi * (X / 8 + Y / 16))).astype(np.uint8)
+
+
+def best_correlation(a, b):
+    a, b = a - a.mean(), b - b.mean()
+    return np.fft.ifft2(np.fft.fft2(a) * np.fft.fft2(b).conj()).real.max() / np.sqrt(
+        (a * a).sum() * (b * b).sum()
+    )
+
+
+@pytest.mark.parametrize(
+    ("image", "period"),
+    [
+        (CHECKERS, (16, 16)),
+        (GRATING, (32, 16)),
+        (X % 7, (1, 7)),
+        (X + Y, None),
+        ((X == 40) & (Y == 30), None),
+    ],
+)
+def test_periods_are_found(image, period):
+    assert find_period(image[None].astype(np.float32)) == period
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("pattern", [CHECKERS, GRATING], ids=["checkers", "grating"])
+def test_a_pattern_comes_out_without_dislocations(pattern, seed):
+    sample = synth.texture(pattern, (96, 128), rng=seed)
+    assert best_correlation(sample, np.tile(pattern[:32, :32], (3, 4))) > 0.99
+
+
+def test_a_pattern_is_stretched_to_whole_periods():
+    sample = synth.texture(GRATING, (100, 125), rng=0).astype(float)
+    power = np.abs(np.fft.fft2(sample - sample.mean())) ** 2
+    assert 2 * power[3, 8] > 0.98 * power.sum()
+
+
+def test_a_sample_is_not_the_exemplars_layout_shifted():
+    exemplar = synth.example("gravel")[:256, :256]
+    coarse = (
+        ndimage.gaussian_filter(image, 2, output=float) - ndimage.gaussian_filter(image, 12, output=float)
+        for image in (exemplar, synth.texture(exemplar, rng=0))
+    )
+    assert best_correlation(*coarse) < 0.45
