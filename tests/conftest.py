@@ -67,10 +67,12 @@ def cluster(tmp_path):
     distributed = pytest.importorskip("distributed")
     contact, started = tmp_path / "scheduler.json", []
     shared = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    # Dask would otherwise try for 30 s to fetch a result from a worker that a test has killed.
+    environment = os.environ | {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "4s"}
 
     def start(*arguments):
         command = [sys.executable, "-m", "dask", *arguments, *shared, "--scheduler-file", contact]
-        started.append(subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL))
+        started.append(subprocess.Popen(command, cwd=tmp_path, env=environment, stderr=subprocess.DEVNULL))
         return started[-1]
 
     try:
