@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from synth.sampler.waves import continue_waves
 from synth.sampler.schedule import Schedule
+from synth.sampler.waves import continue_waves
 from synth.spectral.histograms import whole_windows
 from synth.spectral.noise import Noise
 from synth.spectral.pyramid import resize, shrink_mask, spread

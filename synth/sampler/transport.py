@@ -104,7 +104,10 @@ class Transport:
         pad = level.radius
         shape = (channels, height + 2 * pad, width + 2 * pad)
         windows = lay_out(np.pad(planes, ((0, 0), (pad, pad), (pad, pad)), "wrap"), 2 * pad + 1)
-        self.flat, self.offsets = windows.flat, windows.offsets[level.support.ravel()]
+        # Taps go column by column, so that a write to the gradient does not wait for one that overlaps it.
+        order = np.argsort(np.nonzero(level.support)[2], kind="stable")
+        self.flat, self.offsets = windows.flat, windows.offsets[level.support.ravel()][order]
+        self.weights = np.ascontiguousarray(level.weights[..., order])
         self.padded = self.flat[: np.prod(shape)].reshape(shape)
         self.planes = self.padded[:, pad : pad + height, pad : pad + width]
         self.counted = windows.counted(counted)
@@ -121,7 +124,7 @@ class Transport:
         self.line = _line(self.stencil, height, width)
 
         self.transposed = np.pad(
-            level.weights.swapaxes(1, 2), ((0, 0), (0, -taps % FILTER_STEP), (0, 0))
+            self.weights.swapaxes(1, 2), ((0, 0), (0, -taps % FILTER_STEP), (0, 0))
         ).copy()
         self.edges = bin_edges(level.spans)
         self.table = aligned_zeros((filters, 2, BINS))
@@ -177,7 +180,7 @@ class Transport:
                 self.offsets,
                 self.counted,
                 starts[rows],
-                self.level.weights[group],
+                self.weights[group],
                 self.level.spans[group],
                 band.block,
                 band.tally,
@@ -205,7 +208,7 @@ class Transport:
                 self.counted,
                 self.starts[band.blocks],
                 self.slots[band.blocks],
-                self.level.weights[group],
+                self.weights[group],
                 self.transposed[group],
                 self.level.spans[group],
                 self.table,
