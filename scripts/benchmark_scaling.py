@@ -82,7 +82,7 @@ def two_threads() -> None:
     for name, image in (("grey", GREY), ("colour", COLOUR)):
         samples = {}
         one, two = (
-            seconds(lambda n=n: samples.update({n: synth.texture(image, 1024, rng=0, threads=n)}))  # noqa: B023
+            seconds(lambda n=n: samples.update({n: synth.texture(image, 1024, rng=0, threads=n)}), 3)  # noqa: B023
             for n in (1, 2)
         )
         same = np.array_equal(samples[1], samples[2])

@@ -6,7 +6,9 @@ by which a pixel's change moves the gradient of the pixels that share a window w
 never kept for more than a bounded sample of the windows.
 """
 
+from collections.abc import Callable
 from itertools import pairwise
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +28,7 @@ from synth.spectral.simd import aligned_zeros
 
 SAMPLED_BLOCKS = 4096
 """The histograms of a larger image come from this many blocks of windows, spread evenly over it."""
-_BAND_PIXELS = 2**15
+_BAND_PIXELS = 2**14
 _THREADED_PIXELS = 2**14
 
 
@@ -82,6 +84,29 @@ def _zeros_with_slack(shape: tuple[int, ...]) -> np.ndarray:
     return np.zeros((shape[0] + spare, *shape[1:]), np.float32)
 
 
+def _alternately(work: Callable[[int], None], count: int, parity: int = 0) -> None:
+    """Work on every other band of a ring, and on each of the rest once both its neighbours are done.
+
+    Only neighbours share windows, so the result is the same on any number of threads.
+    """
+    if count == 1:
+        return work(0)
+    done = [Event() for _ in range(count)]
+
+    def visit(index: int) -> None:
+        try:
+            if index % 2 != parity:
+                done[index - 1].wait()
+                done[(index + 1) % count].wait()
+            work(index)
+        finally:
+            done[index].set()
+
+    thread_map(
+        visit, [index % count for first in (parity, parity + 1) for index in range(first, first + count, 2)]
+    )
+
+
 class Transport:
     """One level's image on a torus, and the sweeps that move it.
 
@@ -130,8 +155,6 @@ class Transport:
         self.table = aligned_zeros((filters, 2, BINS))
         self.block_rows = np.arange(filters) * BLOCK
         self.bands = self._cut_bands(windows.pitch)
-        # Alternate bands share no window, so each half can be worked on at once.
-        self.halves = [range(first, len(self.bands), 2) for first in range(min(2, len(self.bands)))]
         self.stride = max(1, -(-len(self.starts) // SAMPLED_BLOCKS))
         sampled = -(-len(self.starts) // self.stride)
         self.codes = aligned_zeros((sampled + len(self.bands), filters, BLOCK), np.uint16)
@@ -220,8 +243,7 @@ class Transport:
                 self.gradient,
             )
 
-        for half in self.halves:
-            thread_map(add, half)
+        _alternately(add, len(self.bands))
         wrap_margins(self.gradient.reshape(-1), *self.margins, True)
 
     def draw(self, deviation: float, scan: int, rng: np.random.Generator) -> None:
@@ -252,8 +274,7 @@ class Transport:
                 self.steps,
             )
 
-        for half in self.halves[:: -1 if scan & 1 else 1]:
-            thread_map(draw_band, half)
+        _alternately(draw_band, len(self.bands), scan & 1)
 
     def sweep(
         self, number: int, deviation: float, gain: float, momentum: float, rng: np.random.Generator
