@@ -133,6 +133,8 @@ def analyze_level(
         pixels = sum(one.area for one in scales)
         area = min(area, max(_LEAST_AREA, pixels * _WINDOW_SHARE**2))
         count = min(count, round(pixels * recipe.filters_per_pixel))
+    if len(scales[0].planes) == 1:
+        count = round(count * recipe.grey_share)
     wanted = max(filters.sizes) // 2 if isinstance(filters, Bank) else int(np.sqrt(area + 1e-6))
     if (radius := _radius_limit(scales, framed, wanted)) < 0:
         return None

@@ -82,7 +82,8 @@ def grouped_filters(
     pixels = standardized(np.eye(windows.shape[1])[centre_taps(support)])
     # k-means filters are much alike, so a few stand for all. Other kinds differ more from group to group.
     plentiful = isinstance(filters, str) and filters == "kmeans"
-    each = recipe.group * (1 if plentiful else 2) - min(len(pixels), 3)
+    each = recipe.group * (1 if plentiful else 2)
+    each += -(each + len(pixels)) % FILTER_STEP
     if isinstance(filters, str):
         filters = _learn(filters, centred, max(1, round(count / each)) * each, recipe, rng)
     filters = standardized(filters) if len(filters) else pixels

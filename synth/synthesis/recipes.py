@@ -13,10 +13,12 @@ class Recipe:
     schedule
         How the levels anneal.
     filters, group
-        Filters at each level, and how many of them a sweep takes.
+        Filters at each level, and how many a sweep takes besides the pixels, before rounding up.
     filters_per_pixel
         A level of few pixels gets no more filters than this allows, and smaller windows. More would pin
         down the exemplar's own layout, and every sample would be that, shifted. ``None`` allows it.
+    grey_share
+        The share of all those filters that a single channel gets.
     area
         Windows are discs whose squared radius is this.
     colour_area
@@ -33,7 +35,8 @@ class Recipe:
     filters: tuple[float, ...]
     area: tuple[float, ...]
     filters_per_pixel: float | None = 0.3
-    group: int = 28
+    grey_share: float = 1.0
+    group: int = 25
     colour_area: tuple[float, ...] = (0.25, 0.25, 0.35, 0.45)
     coarsest: int = 23
     levels_per_octave: float = 3.7
@@ -54,9 +57,12 @@ TEXTURE = {
         finish=False,
     ),
     "normal": Recipe(
-        Schedule((44, 94, 135, 100, 200, 400)),
-        filters=(700, 1100, 1400, 2000, 3000),
+        Schedule((38, 90, 145, 145, 200, 400)),
+        filters=(700, 1100, 1500, 2000, 3000),
+        filters_per_pixel=0.48,
+        grey_share=0.85,
         area=(5, 14, 20, 22),
+        group=23,
     ),
     # Long runs at an eighth of the size would let one stretch of the exemplar's layout take over.
     "best": Recipe(
@@ -64,7 +70,7 @@ TEXTURE = {
         filters=(5000, 8000),
         filters_per_pixel=1.0,
         area=(10, 24, 29),
-        group=32,
+        group=29,
         levels_per_octave=5,
         windows_per_filter=2,
     ),
@@ -77,7 +83,7 @@ _object = partial(
     filters_per_pixel=None,
     coarsest=5,
     levels_per_octave=3,
-    group=32,
+    group=29,
     colour_area=(0.5,),
     whitening=0.36,
 )
