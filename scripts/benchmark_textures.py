@@ -137,7 +137,10 @@ def plot(summary: dict[str, dict[str, float]], path: Path) -> None:
         place, copied = (summary[name]["seconds"], summary[name]["distance"]), summary[name]["copied"]
         axes.scatter(*place, color="C0" if name.startswith("grey") else "C3" if copied > 0.05 else "0.3")
         axes.annotate(
-            f"{labels[name]}\ncopied {copied:.0%}", place, xytext=(6, -24 if name == "gmic" else 4), textcoords="offset points"
+            f"{labels[name]}\ncopied {copied:.0%}",
+            place,
+            xytext=(6, -24 if name == "gmic" else 4),
+            textcoords="offset points",
         )
     axes.set(xscale="log", xlim=(0.08, 600), ylim=(0, 1), xlabel="Seconds on one thread, 256x256 grey")
     axes.set_ylabel("Distance from the exemplar (lower is better)")
