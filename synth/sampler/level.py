@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from synth.spectral.noise import Noise
+from synth.spectral.pyramid import octave_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,5 +41,4 @@ class Level:
 
     @property
     def octave(self) -> float:
-        """Halvings from the full size."""
-        return float(-np.log2(self.scale).mean())
+        return octave_of(self.scale)

@@ -29,7 +29,7 @@ from synth.spectral.simd import aligned_zeros
 SAMPLED_BLOCKS = 4096
 """The histograms of a larger image come from this many blocks of windows, spread evenly over it."""
 _BAND_PIXELS = 2**14
-_THREADED_PIXELS = 2**14
+_COUNTING_PARTS = 8
 
 
 class _Band(NamedTuple):
@@ -165,7 +165,7 @@ class Transport:
         filters, taps = len(self.table), self.transposed.shape[1]
         # A band outreaches a window and a block; bands come in fours, so each half suits two threads.
         most = height // (2 * self.level.radius + 2 + 2 * BLOCK // pitch)
-        wanted = max(4, height * width // _BAND_PIXELS) if height * width >= _THREADED_PIXELS else 1
+        wanted = max(4, height * width // _BAND_PIXELS) if height * width >= _BAND_PIXELS else 1
         count = max(1, min(wanted, most) // 4 * 4)
         cuts = np.arange(count + 1) * height // count
         blocks = np.searchsorted(self.starts, cuts * pitch)
@@ -193,8 +193,9 @@ class Transport:
             starts = starts[phase :: self.stride].copy()
             self.slots[:] = -1
             self.slots[phase :: self.stride] = np.arange(len(starts))
-        cuts = [len(starts) * part // min(8, len(self.bands)) for part in range(min(8, len(self.bands)) + 1)]
-        counts = np.zeros((len(cuts) - 1, *self.level.shares.shape[1:]), np.int64)
+        parts = min(_COUNTING_PARTS, len(self.bands))
+        cuts = [len(starts) * part // parts for part in range(parts + 1)]
+        counts = np.zeros((parts, *self.level.shares.shape[1:]), np.int64)
 
         def count_part(part: int) -> None:
             band, rows = self.bands[part], slice(cuts[part], cuts[part + 1])
@@ -211,7 +212,7 @@ class Transport:
                 counts[part],
             )
 
-        thread_map(count_part, range(len(counts)))
+        thread_map(count_part, range(parts))
         return counts.sum(0)
 
     def energy(self, group: int, phase: int = 0) -> float:

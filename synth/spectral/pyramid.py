@@ -70,3 +70,8 @@ def scaled(shape: tuple[int, ...], scale: float | tuple[float, float]) -> tuple[
     """The height and width that end ``shape``, times one scale or one for each."""
     down, across = scale if isinstance(scale, tuple) else (scale, scale)
     return max(1, round(shape[-2] * down)), max(1, round(shape[-1] * across))
+
+
+def octave_of(scale: tuple[float, float]) -> float:
+    """Halvings from the full size."""
+    return float(-np.log2(scale).mean())

@@ -118,6 +118,11 @@ def finishing_target(scales: Sequence[Scale]) -> Target:
     )
 
 
+def can_teach(usable: np.ndarray) -> bool:
+    """Whether a mask holds enough whole windows to learn from."""
+    return bool(np.count_nonzero(whole_windows(usable, FINISHING_SIZE)) >= LEAST_WINDOWS)
+
+
 def _check_alike(exemplars: Sequence[Exemplar]) -> None:
     first = exemplars[0].image
     for exemplar in exemplars:
@@ -128,7 +133,7 @@ def _check_alike(exemplars: Sequence[Exemplar]) -> None:
                 f"{image.channels} {image.pixels.dtype} channels cannot be combined"
             )
         usable = np.ones(image.pixels.shape[:2], bool)[:64, :64] if usable is None else usable
-        if whole_windows(usable, FINISHING_SIZE).sum() < LEAST_WINDOWS:
+        if not can_teach(usable):
             raise InputError(
                 "too little of the exemplar is opaque and in its mask; it needs a solid 8x8 patch"
             )

@@ -13,11 +13,9 @@ from synth.sampler.channels import fit_channels
 from synth.sampler.exact_target import value_grid
 from synth.sampler.gaussian import LAGS, draw_thin
 from synth.sampler.model import Model
-from synth.spectral.histograms import whole_windows
-from synth.synthesis.analysis import FINISHING_SIZE, build_model
+from synth.synthesis.analysis import build_model, can_teach
 from synth.synthesis.exemplar import Exemplar, is_cut_out
 from synth.synthesis.holes import THIN, Box, Piece, bounds, cut_holes, relative, widen
-from synth.synthesis.level_analysis import LEAST_WINDOWS
 from synth.synthesis.likeness import like_rim
 from synth.synthesis.recipes import TEXTURE, Recipe
 from synth.synthesis.run import sample_free
@@ -51,10 +49,6 @@ class _Known:
         """The nearest pixels that the image could have held. ``units`` are overwritten."""
         exact.snap(units, self.grid, np.ones(units.shape[1:], bool))
         return self.channels.to_pixels(units)
-
-
-def _can_teach(usable: np.ndarray) -> bool:
-    return bool(np.count_nonzero(whole_windows(usable, FINISHING_SIZE)) >= LEAST_WINDOWS)
 
 
 def _recipe_for(piece: Piece, settings: Settings) -> Recipe:
@@ -136,7 +130,7 @@ class _Filling:
         while True:
             known = self.known[box := widen(piece.box, margin, self.known.shape)]
             whole = known.shape == self.known.shape
-            if (whole or np.count_nonzero(known) >= wanted) and _can_teach(known):
+            if (whole or np.count_nonzero(known) >= wanted) and can_teach(known):
                 return box
             if whole:
                 raise InputError(
@@ -151,7 +145,7 @@ class _Filling:
         planes = _Known(self.image.pixels[box][seen], known[seen]).planes()
         usable = np.zeros_like(known)
         usable[seen] = like_rim(planes, known[seen], piece.within(box)[seen], piece.depth)
-        return usable if _can_teach(usable[seen]) else known
+        return usable if can_teach(usable[seen]) else known
 
     def _from_surroundings(self, piece: Piece, canvas: Box, recipe: Recipe, settings: Settings) -> np.ndarray:
         """Sample the ``canvas``. Uneven light is taken out of the surroundings first, and put back after."""

@@ -13,6 +13,7 @@ from synth.sampler.transport import SAMPLED_BLOCKS
 from synth.spectral.fine_bins import BINS, bin_edges, count_blocks, occupied_blocks, workspace
 from synth.spectral.histograms import blend, frequencies, whole_windows
 from synth.spectral.noise import Noise
+from synth.spectral.pyramid import octave_of
 from synth.spectral.responses import BLOCK, lay_out
 from synth.synthesis.level_filters import centre_taps, disc, embed, grouped_filters
 from synth.synthesis.recipes import Recipe
@@ -127,7 +128,7 @@ def analyze_level(
 
     Returns ``None`` if the level is flat, or its usable part too small for a window.
     """
-    octave = float(-np.log2(scale).mean())
+    octave = octave_of(scale)
     area, count = by_octave(recipe.area, octave), round(by_octave(recipe.filters, octave))
     if recipe.filters_per_pixel is not None:
         pixels = sum(one.area for one in scales)
