@@ -19,8 +19,8 @@ def traced(image, **options):
 @pytest.mark.parametrize("distance", ["l1", "l2"])
 def test_exact_sweeps_alone_match_the_histograms(gravel, distance):
     sample, trace = traced(gravel, distance=distance, quality="draft")
-    _, barely = traced(gravel, distance=distance, quality="draft", levels=1, sweeps=1, temperature=1e4)
-    assert trace.error < min(0.03, barely.error / 2)
+    _, barely = traced(gravel, distance=distance, quality="draft", levels=1, sweeps=8, final_temperature=1e4)
+    assert trace.error < 0.03 < barely.error / 2
     assert abs(sample.mean() - gravel.mean()) < 3
     assert abs(sample.std() / gravel.std() - 1) < 0.1
 
