@@ -15,8 +15,8 @@ import numpy as np
 
 import synth
 from synth.parallel import threads
-from synth.sampler import transport_kernels
-from synth.sampler.transport import Transport
+from synth.sampler.transport import kernels as transport_kernels
+from synth.sampler.transport.sweeps import Transport
 from synth.spectral import fine_bins
 from synth.spectral.simd import WIDE, fma, load_wide, store
 

@@ -27,7 +27,7 @@ from .recognition.retrieval.index import ImageIndex as ImageIndex
 from .recognition.retrieval.index import search as search
 from .report.categories import contact_sheet as contact_sheet
 from .report.categories import write_categories as write_categories
-from .sampler.model import Model as Model
+from .model.model import Model as Model
 from .synthesis.models import analyze as analyze
 from .synthesis.objects import object as object
 from .synthesis.settings import Options as Options
@@ -38,8 +38,8 @@ from .synthesis.comparison import Comparison as Comparison
 from .synthesis.comparison import compare as compare
 from .report.animation import animate_run as animate_run
 from .report.run import plot_run as plot_run
-from .synthesis.expand import expand as expand
-from .synthesis.inpaint import inpaint as inpaint
+from .synthesis.fill.expand import expand as expand
+from .synthesis.fill.inpaint import inpaint as inpaint
 from .synthesis.material import material as material
 from .synthesis.mix import mix as mix
-from .synthesis.seamless import seamless as seamless
+from .synthesis.fill.seamless import seamless as seamless

@@ -11,11 +11,11 @@ from scipy import ndimage
 
 from synth.filters import ica_filters, sample_windows
 from synth.parallel import threads
-from synth.sampler import exact
-from synth.sampler.exact import sweep
-from synth.sampler.exact_finish import BINS, REPORTED_BINS, Finisher
-from synth.sampler.exact_layout import Rule
-from synth.sampler.exact_target import Grid, Target, count, l1_errors, measure, value_grid
+from synth.sampler.gibbs import sweeps as exact
+from synth.sampler.gibbs.finish import BINS, REPORTED_BINS, Finisher
+from synth.sampler.gibbs.layout import Rule
+from synth.sampler.gibbs.sweeps import sweep
+from synth.spectral.target import Grid, Target, count, l1_errors, measure, value_grid
 
 
 def naive_counts(planes, target, usable=None, wrap=True):

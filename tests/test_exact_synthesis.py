@@ -5,9 +5,10 @@ import pytest
 
 import synth
 from synth.filters import classic_bank
-from synth.sampler import checkpoint, exact
-from synth.sampler.exact_layout import Rule
-from synth.sampler.exact_target import measure, value_grid
+from synth.sampler import checkpoint
+from synth.sampler.gibbs import sweeps as exact
+from synth.sampler.gibbs.layout import Rule
+from synth.spectral.target import measure, value_grid
 from synth.synthesis.trace import Trace
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import synth
 from synth.archive import load_archive, save_archive
-from synth.sampler.channels import fit_channels
+from synth.model.channels import fit_channels
 
 SHARES = [0.05, 0.25, 0.5, 0.75, 0.95]
 QUICK = {"rng": 0, "quality": "draft"}

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from scipy import fft, ndimage
 
 import synth
-from synth.sampler.gaussian import expect
 from synth.sampler.waves import continue_waves
-from synth.synthesis.holes import cut_holes
-from synth.synthesis.likeness import like_rim
-from synth.synthesis.shading import fit_shading
+from synth.synthesis.fill.gaussian import expect
+from synth.synthesis.fill.holes import cut_holes
+from synth.synthesis.fill.likeness import like_rim
+from synth.synthesis.fill.shading import fit_shading
 
 QUICK = {"quality": "draft", "rng": 0}
 

@@ -121,7 +121,7 @@ def test_mistakes_are_named_before_any_work(run, folder, monkeypatch, command, w
     synth.write_image("small.png", np.eye(8, dtype=np.uint8))
     np.save("nan.npy", np.full((20, 20), np.nan))
     before = contents(folder)
-    monkeypatch.setattr("synth.synthesis.analysis.fit_channels", None)
+    monkeypatch.setattr("synth.model.analysis.fit_channels", None)
     result = run(command, *words.split())
     assert result.exit_code in (1, 2) and message in result.stderr
     assert contents(folder) == before

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import synth
-from synth.synthesis.exemplar import Exemplar, alike
+from synth.model.exemplar import Exemplar, alike
 from synth.synthesis.lighting import evenly_lit
 
 QUICK = {"rng": 0, "sweeps": 4, "quality": "draft"}

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 import synth
+from synth.model.level import Level
+from synth.model.schedule import Schedule
 from synth.parallel import threads
-from synth.sampler import transport
 from synth.sampler.canvas import Canvas
-from synth.sampler.descent import Descent
-from synth.sampler.level import Level
-from synth.sampler.schedule import Schedule
-from synth.sampler.transport import Transport
-from synth.sampler.transport_kernels import tabulate_residuals
+from synth.sampler.transport import sweeps as transport
+from synth.sampler.transport.descent import Descent
+from synth.sampler.transport.kernels import tabulate_residuals
+from synth.sampler.transport.sweeps import Transport
 from synth.spectral.fine_bins import BINS, bin_edges
 
 

@@ -37,7 +37,7 @@ def is_model(path: Path) -> bool:
 
 def read_exemplars(files: Sequence[Path], masked: bool) -> list[Image]:
     """Read images, naming any that cannot be an exemplar."""
-    from synth.synthesis.exemplar import MIN_SIDE, as_image
+    from synth.model.exemplar import MIN_SIDE, as_image
 
     for path in filter(is_model, files):
         raise synth.InputError(

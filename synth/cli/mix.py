@@ -24,7 +24,7 @@ def command(
     first: Path, second: Path, output: Path, weight: float, size: tuple[int, int] | None, run: sampling.Run
 ) -> None:
     """Make a tileable texture between two exemplars."""
-    from synth.synthesis.exemplar import alike
+    from synth.model.exemplar import alike
 
     pictures = exemplars.read_exemplars([first, second], masked=False)
     sample = partial(synth.mix, pictures[0], pictures[1], weight, size)

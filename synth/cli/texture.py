@@ -80,8 +80,8 @@ class Order:
         """Make the samples of one model, or of all the exemplars together."""
         from synth import parallel
         from synth.images import list_images
+        from synth.model.exemplar import alike
         from synth.synthesis import batches, textures
-        from synth.synthesis.exemplar import alike
         from synth.synthesis.settings import Settings
 
         if self.run.checkpoint is not None and (self.count > 1 or self.scheduler):

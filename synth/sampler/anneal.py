@@ -7,9 +7,9 @@ from typing import Protocol
 import numpy as np
 
 from synth.errors import InputError
+from synth.model.level import Level
+from synth.model.schedule import Schedule
 from synth.sampler.canvas import Canvas
-from synth.sampler.level import Level
-from synth.sampler.schedule import Schedule
 from synth.spectral.pyramid import scaled
 
 _FIRST_LEVELS = 4

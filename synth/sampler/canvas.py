@@ -5,7 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from synth.sampler.schedule import Schedule
+from synth.model.level import frame
+from synth.model.schedule import Schedule
 from synth.sampler.waves import continue_waves
 from synth.spectral.histograms import whole_windows
 from synth.spectral.noise import Noise
@@ -14,21 +15,11 @@ from synth.spectral.pyramid import resize, shrink_mask, spread
 Edges = Literal["wrap", "open", "frame"]
 """Past an edge lies the opposite side, or more texture, or a plain frame that places an object."""
 
-FRAME_CONTRAST = 0.7
-
 
 def grow(mask: np.ndarray, radius: int, wrap: bool) -> np.ndarray:
     """The pixels within ``radius`` of a mask, along both axes."""
     outside = np.pad(~mask, radius, "wrap") if wrap else np.pad(~mask, radius, constant_values=True)
     return ~whole_windows(outside, 2 * radius + 1)
-
-
-def frame(planes: np.ndarray, width: int) -> np.ndarray:
-    """Frame an object, light above and below and dark at the sides, so that it shows on any ground."""
-    framed = np.pad(planes, ((0, 0), (width, width), (width, width)))
-    framed[0, :, :width] = framed[0, :, framed.shape[2] - width :] = -FRAME_CONTRAST
-    framed[0, :width] = framed[0, framed.shape[1] - width :] = FRAME_CONTRAST
-    return framed
 
 
 @dataclass(frozen=True, eq=False)

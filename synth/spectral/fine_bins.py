@@ -29,6 +29,8 @@ FRACTION_BITS = 11
 MIDDLE = BINS // 2 << FRACTION_BITS
 COMPANDING = 1.5
 """The outermost bins are about ``(1 + COMPANDING) ** 2`` times as wide as the middle ones."""
+SAMPLED_BLOCKS = 4096
+"""The histograms of a larger image come from this many blocks of windows, spread evenly over it."""
 
 _SOFTNESS = COMPANDING / (1 + COMPANDING)
 _DIGITS = 8

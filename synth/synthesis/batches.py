@@ -14,8 +14,8 @@ import numpy as np
 from synth import parallel
 from synth.errors import InputError
 from synth.images import Image, read_image
-from synth.sampler.model import Model
-from synth.synthesis.exemplar import Masks, Picture
+from synth.model.exemplar import Masks, Picture
+from synth.model.model import Model
 from synth.synthesis.settings import Options, Settings, check_number
 from synth.synthesis.textures import Size, as_size, sample_texture, texture_model
 from synth.synthesis.trace import Trace

@@ -10,15 +10,14 @@ from synth.errors import InputError
 from synth.files import PathLike
 from synth.filters import Bank, classic_bank, learn_filters
 from synth.images import Image, full_scale, to_planes
-from synth.sampler.channels import Channels, fit_channels
-from synth.sampler.exact_finish import REPORTED_BINS
-from synth.sampler.exact_target import Target, count, measure
-from synth.sampler.model import Model
+from synth.model.analysis import FINISHING_SIZE, finishing_target, in_whole_periods
+from synth.model.channels import Channels, fit_channels
+from synth.model.exemplar import Exemplar, Picture, as_exemplar, as_image, convert
+from synth.model.level_analysis import Scale
+from synth.model.model import Model
 from synth.spectral.distances import DISTANCES
 from synth.spectral.histograms import frequencies
-from synth.synthesis.analysis import FINISHING_SIZE, finishing_target, in_whole_periods
-from synth.synthesis.exemplar import Exemplar, Picture, as_exemplar, as_image, convert
-from synth.synthesis.level_analysis import Scale
+from synth.spectral.target import REPORTED_BINS, Target, count, measure
 from synth.synthesis.settings import read_filters
 
 _SEAM_SAMPLES, _SEAM_SLACK = 256, 1.2

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
+from synth.model.exemplar import Exemplar
 from synth.spectral.pyramid import resize
-from synth.synthesis.exemplar import Exemplar
 
 _DEGREE = 4
 """Of the light's logarithm: enough for a slope, a vignette or a spot, too little to follow the texture."""

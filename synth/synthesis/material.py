@@ -8,10 +8,10 @@ import numpy as np
 from synth import parallel
 from synth.errors import InputError
 from synth.images import Image, check_size
-from synth.synthesis.analysis import build_model
-from synth.synthesis.exemplar import MIN_SIDE, Exemplar, Picture, as_image
+from synth.model.analysis import build_model
+from synth.model.exemplar import MIN_SIDE, Exemplar, Picture, as_image
+from synth.model.recipes import TEXTURE
 from synth.synthesis.normals import is_normal_map, normalize
-from synth.synthesis.recipes import TEXTURE
 from synth.synthesis.run import sample_torus
 from synth.synthesis.settings import Options, Settings
 from synth.synthesis.textures import Size, as_size

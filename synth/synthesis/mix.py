@@ -7,9 +7,9 @@ import numpy as np
 
 from synth import parallel
 from synth.images import Image
-from synth.synthesis.analysis import build_model
-from synth.synthesis.exemplar import Picture, as_exemplars
-from synth.synthesis.recipes import TEXTURE
+from synth.model.analysis import build_model
+from synth.model.exemplar import Picture, as_exemplars
+from synth.model.recipes import TEXTURE
 from synth.synthesis.run import sample_torus
 from synth.synthesis.settings import Options, Settings, check_number
 from synth.synthesis.textures import Size, as_size

@@ -8,8 +8,8 @@ from synth import parallel
 from synth.errors import InputError
 from synth.files import PathLike
 from synth.filters import Bank
-from synth.sampler.model import Model
-from synth.synthesis.exemplar import MIN_SIDE, Masks, Picture, as_image, listed
+from synth.model.exemplar import MIN_SIDE, Masks, Picture, as_image, listed
+from synth.model.model import Model
 from synth.synthesis.objects import fixed_pixels, object_model
 from synth.synthesis.settings import Settings
 from synth.synthesis.textures import texture_model

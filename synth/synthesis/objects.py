@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from synth import parallel
 from synth.errors import InputError
 from synth.images import Image, as_mask
-from synth.sampler.model import Model
-from synth.synthesis.analysis import build_model
-from synth.synthesis.exemplar import MIN_SIDE, Exemplar, as_image
-from synth.synthesis.recipes import OBJECT
+from synth.model.analysis import build_model
+from synth.model.exemplar import MIN_SIDE, Exemplar, as_image
+from synth.model.model import Model
+from synth.model.recipes import OBJECT
 from synth.synthesis.run import sample_free
 from synth.synthesis.settings import Options, Settings, check_number
 from synth.synthesis.textures import refuse_relearning

@@ -9,21 +9,21 @@ import numpy as np
 
 from synth.errors import InputError
 from synth.images import check_image
+from synth.model.analysis import FINISHING_SIZE
+from synth.model.file import model_arrays
+from synth.model.model import Model
+from synth.model.recipes import Recipe, for_period
 from synth.sampler.anneal import Annealing, MakeSweeper, State
 from synth.sampler.canvas import Canvas, Edges, grow
 from synth.sampler.checkpoint import Checkpoint
-from synth.sampler.descent import Descent
-from synth.sampler.exact import snap
-from synth.sampler.exact_finish import REPORTED_BINS, Finisher
-from synth.sampler.exact_level import BINS, HeatBath, Method
-from synth.sampler.exact_match import match
-from synth.sampler.exact_target import Grid, merged
-from synth.sampler.model import Model
-from synth.sampler.model_file import model_arrays
+from synth.sampler.gibbs.finish import REPORTED_BINS, Finisher
+from synth.sampler.gibbs.heat_bath import BINS, HeatBath, Method
+from synth.sampler.gibbs.match import match
+from synth.sampler.gibbs.sweeps import snap
+from synth.sampler.transport.descent import Descent
 from synth.spectral.histograms import frequencies
 from synth.spectral.pyramid import resize, scaled
-from synth.synthesis.analysis import FINISHING_SIZE
-from synth.synthesis.recipes import Recipe, for_period
+from synth.spectral.target import Grid, merged
 from synth.synthesis.settings import Settings
 
 _FRAME_SIDE = 512

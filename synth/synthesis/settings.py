@@ -14,8 +14,8 @@ from synth.files import PathLike
 from synth.filters import Bank
 from synth.filters.learn import KINDS
 from synth.filters.windows import Seed
-from synth.sampler.exact_level import exact_schedule
-from synth.synthesis.recipes import Recipe
+from synth.model.recipes import Recipe
+from synth.sampler.gibbs.heat_bath import exact_schedule
 from synth.synthesis.trace import Trace
 
 QUALITIES = ("draft", "normal", "best")

@@ -10,11 +10,11 @@ import numpy as np
 from synth import parallel
 from synth.errors import InputError
 from synth.images import Image, check_size
-from synth.sampler.model import Model
-from synth.synthesis.analysis import build_model
-from synth.synthesis.exemplar import Masks, Picture, as_exemplars, listed
+from synth.model.analysis import build_model
+from synth.model.exemplar import Masks, Picture, as_exemplars, listed
+from synth.model.model import Model
+from synth.model.recipes import TEXTURE
 from synth.synthesis.lighting import evenly_lit
-from synth.synthesis.recipes import TEXTURE
 from synth.synthesis.run import sample_torus
 from synth.synthesis.settings import Options, Settings
 

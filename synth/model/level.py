@@ -7,6 +7,16 @@ import numpy as np
 from synth.spectral.noise import Noise
 from synth.spectral.pyramid import octave_of
 
+FRAME_CONTRAST = 0.7
+
+
+def frame(planes: np.ndarray, width: int) -> np.ndarray:
+    """Frame an object, light above and below and dark at the sides, so that it shows on any ground."""
+    framed = np.pad(planes, ((0, 0), (width, width), (width, width)))
+    framed[0, :, :width] = framed[0, :, framed.shape[2] - width :] = -FRAME_CONTRAST
+    framed[0, :width] = framed[0, framed.shape[1] - width :] = FRAME_CONTRAST
+    return framed
+
 
 @dataclass(frozen=True, eq=False)
 class Level:

@@ -6,13 +6,10 @@ from itertools import cycle, islice
 import numpy as np
 
 from synth.filters.windows import Seed
-from synth.sampler.exact import snap, sweep
-from synth.sampler.exact_layout import Rule
-from synth.sampler.exact_target import Grid, Target, count, l1_errors
+from synth.sampler.gibbs.layout import Rule
+from synth.sampler.gibbs.sweeps import snap, sweep
+from synth.spectral.target import REPORTED_BINS, Grid, Target, count, l1_errors
 
-REPORTED_BINS = 16
-BINS = 2 * REPORTED_BINS
-"""Matching half bins matches the reported histograms, and also those shifted by half a width."""
 TOLERANCE = 0.009
 """The mean L1 error, in the reported bins, that ends a finish."""
 _MOST_SWEEPS = 6

@@ -6,17 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from synth.filters import Bank
-from synth.sampler.canvas import frame
-from synth.sampler.level import Level
-from synth.sampler.schedule import by_octave
-from synth.sampler.transport import SAMPLED_BLOCKS
-from synth.spectral.fine_bins import BINS, bin_edges, count_blocks, occupied_blocks, workspace
+from synth.model.level import Level, frame
+from synth.model.level_filters import centre_taps, disc, embed, grouped_filters
+from synth.model.recipes import Recipe
+from synth.model.schedule import by_octave
+from synth.spectral.fine_bins import BINS, SAMPLED_BLOCKS, bin_edges, count_blocks, occupied_blocks, workspace
 from synth.spectral.histograms import blend, frequencies, whole_windows
 from synth.spectral.noise import Noise
 from synth.spectral.pyramid import octave_of
 from synth.spectral.responses import BLOCK, lay_out
-from synth.synthesis.level_filters import centre_taps, disc, embed, grouped_filters
-from synth.synthesis.recipes import Recipe
 
 LEAST_WINDOWS = 16
 _WINDOW_SHARE, _LEAST_AREA = 1 / 8, 8

@@ -11,6 +11,9 @@ from synth.spectral.histograms import count_responses, frequencies, response_ran
 
 T = TypeVar("T")
 
+REPORTED_BINS = 16
+BINS = 2 * REPORTED_BINS
+"""Matching half bins matches the reported histograms, and also those shifted by half a width."""
 BAND = 64
 """Rows of windows counted in one kernel call."""
 FINEST_GRID = 65535

@@ -6,8 +6,8 @@ from itertools import cycle
 import numpy as np
 
 from synth.errors import InputError
-from synth.sampler.exact_finish import Finisher, gentle_rules
-from synth.sampler.exact_target import Target
+from synth.sampler.gibbs.finish import Finisher, gentle_rules
+from synth.spectral.target import Target
 
 _PATIENCE = 3
 """Reheatings in a row that may fail to help."""

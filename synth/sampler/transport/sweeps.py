@@ -13,21 +13,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from synth.model.level import Level
 from synth.parallel import thread_map
-from synth.sampler.level import Level
-from synth.sampler.transport_kernels import (
+from synth.sampler.transport.kernels import (
     add_gradient,
     advance,
     draw_rows,
     tabulate_residuals,
     wrap_margins,
 )
-from synth.spectral.fine_bins import BINS, bin_edges, count_blocks, occupied_blocks, workspace
+from synth.spectral.fine_bins import BINS, SAMPLED_BLOCKS, bin_edges, count_blocks, occupied_blocks, workspace
 from synth.spectral.responses import BLOCK, FILTER_STEP, lay_out
 from synth.spectral.simd import aligned_zeros
 
-SAMPLED_BLOCKS = 4096
-"""The histograms of a larger image come from this many blocks of windows, spread evenly over it."""
 _BAND_PIXELS = 2**14
 _COUNTING_PARTS = 8
 

@@ -7,20 +7,20 @@ import numpy as np
 
 from synth.errors import InputError
 from synth.images import Image, check_image
+from synth.model.analysis import build_model, can_teach
+from synth.model.channels import fit_channels
+from synth.model.exemplar import Exemplar, is_cut_out
+from synth.model.model import Model
+from synth.model.recipes import TEXTURE, Recipe
 from synth.parallel import thread_map
-from synth.sampler import exact
-from synth.sampler.channels import fit_channels
-from synth.sampler.exact_target import value_grid
-from synth.sampler.gaussian import LAGS, draw_thin
-from synth.sampler.model import Model
-from synth.synthesis.analysis import build_model, can_teach
-from synth.synthesis.exemplar import Exemplar, is_cut_out
-from synth.synthesis.holes import THIN, Box, Piece, bounds, cut_holes, relative, widen
-from synth.synthesis.likeness import like_rim
-from synth.synthesis.recipes import TEXTURE, Recipe
+from synth.sampler.gibbs.sweeps import snap
+from synth.spectral.target import value_grid
+from synth.synthesis.fill.gaussian import LAGS, draw_thin
+from synth.synthesis.fill.holes import THIN, Box, Piece, bounds, cut_holes, relative, widen
+from synth.synthesis.fill.likeness import like_rim
+from synth.synthesis.fill.shading import Shading, fit_shading
 from synth.synthesis.run import sample_free
 from synth.synthesis.settings import Settings
-from synth.synthesis.shading import Shading, fit_shading
 
 _LEAST_MARGIN, _LEAST_KNOWN = 12, 1200
 _LEAST_CELL = 20
@@ -47,7 +47,7 @@ class _Known:
 
     def nearest(self, units: np.ndarray) -> np.ndarray:
         """The nearest pixels that the image could have held. ``units`` are overwritten."""
-        exact.snap(units, self.grid, np.ones(units.shape[1:], bool))
+        snap(units, self.grid, np.ones(units.shape[1:], bool))
         return self.channels.to_pixels(units)
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from synth.filters import Bank, ica_filters, kmeans_filters, pca_filters
+from synth.model.recipes import Recipe
 from synth.spectral.responses import FILTER_STEP
-from synth.synthesis.recipes import Recipe
 
 _JITTER = 0.003
 """Windows get this much noise, relative to their contrast. Then filters also look in the directions in which

@@ -6,15 +6,15 @@ from synth.archive import Archive, load_archive, save_archive
 from synth.errors import InputError
 from synth.files import PathLike
 from synth.images import check_size
-from synth.sampler.channels import Channels
-from synth.sampler.curves import Curve
-from synth.sampler.exact_finish import BINS as FINISHING_BINS
-from synth.sampler.exact_target import Grid, Target
-from synth.sampler.level import Level
-from synth.sampler.model import Model
+from synth.model.channels import Channels
+from synth.model.curves import Curve
+from synth.model.level import Level
+from synth.model.model import Model
 from synth.spectral.fine_bins import BINS
 from synth.spectral.noise import LAGS, Noise
 from synth.spectral.responses import FILTER_STEP
+from synth.spectral.target import BINS as FINISHING_BINS
+from synth.spectral.target import Grid, Target
 
 _KIND, _VERSION = "synthesis model", 1
 _DTYPES = [

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from synth.sampler.curves import Curve, fit_curve
-from synth.sampler.exact_target import FINEST_GRID
+from synth.model.curves import Curve, fit_curve
+from synth.spectral.target import FINEST_GRID
 
 _WHITENING = 0.16
 """Each principal axis is scaled by ``variance ** -_WHITENING``, so that faint colour still counts."""

@@ -9,8 +9,8 @@ import numpy as np
 from synth import parallel
 from synth.errors import InputError
 from synth.images import Image
-from synth.synthesis.exemplar import MIN_SIDE, Picture, as_image
-from synth.synthesis.fill import fill_holes, shared_out
+from synth.model.exemplar import MIN_SIDE, Picture, as_image
+from synth.synthesis.fill.filling import fill_holes, shared_out
 from synth.synthesis.settings import Options, Settings, check_number
 
 DIRECTIONS = {"both": (True, True), "horizontal": (False, True), "vertical": (True, False)}

@@ -7,9 +7,9 @@ import numpy as np
 
 from synth import parallel
 from synth.errors import InputError
-from synth.synthesis.exemplar import MIN_SIDE, Picture, as_image
-from synth.synthesis.fill import fill_holes, shared_out
-from synth.synthesis.seamless import join_edges, usual_band
+from synth.model.exemplar import MIN_SIDE, Picture, as_image
+from synth.synthesis.fill.filling import fill_holes, shared_out
+from synth.synthesis.fill.seamless import join_edges, usual_band
 from synth.synthesis.settings import Options, Settings
 from synth.synthesis.textures import Size, as_size
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from synth.sampler.exact_kernel import WORD_STEP, Layout
-from synth.sampler.exact_target import Grid, Target
+from synth.sampler.gibbs.kernel import WORD_STEP, Layout
 from synth.spectral.simd import LANES, aligned_zeros
+from synth.spectral.target import Grid, Target
 
 
 class Rule(NamedTuple):

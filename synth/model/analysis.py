@@ -8,19 +8,18 @@ import numpy as np
 from synth.errors import InputError
 from synth.filters import Bank, classic_bank, ica_filters, sample_windows
 from synth.filters.ica import unconverged_allowed
+from synth.model.channels import Channels, fit_channels
+from synth.model.exemplar import Exemplar
+from synth.model.level import Level
+from synth.model.level_analysis import LEAST_WINDOWS, Scale, analyze_level
+from synth.model.model import Model
+from synth.model.recipes import Recipe, for_period
 from synth.parallel import thread_map
-from synth.sampler.channels import Channels, fit_channels
-from synth.sampler.exact_finish import BINS
-from synth.sampler.exact_target import Target, count, measure, value_grid
-from synth.sampler.level import Level
-from synth.sampler.model import Model
 from synth.spectral.histograms import blend, frequencies, whole_windows
 from synth.spectral.noise import Noise, measure_noise
 from synth.spectral.period import find_period
 from synth.spectral.pyramid import resize, scaled, shrink_mask, spread
-from synth.synthesis.exemplar import Exemplar
-from synth.synthesis.level_analysis import LEAST_WINDOWS, Scale, analyze_level
-from synth.synthesis.recipes import Recipe, for_period
+from synth.spectral.target import BINS, Target, count, measure, value_grid
 
 FINISHING_FILTERS, FINISHING_SIZE = 24, 5
 _FINISHING_WINDOWS = 3000

@@ -16,12 +16,12 @@ import numpy as np
 
 from synth.filters.windows import Seed
 from synth.parallel import thread_map
-from synth.sampler.exact_kernel import DIGITS, Layout, Workspace, add_surplus, load_share, place, visit_pixels
-from synth.sampler.exact_layout import Rule, arrange, bin_scales
-from synth.sampler.exact_target import Grid, Target, count, crop
+from synth.sampler.gibbs.kernel import DIGITS, Layout, Workspace, add_surplus, load_share, place, visit_pixels
+from synth.sampler.gibbs.layout import Rule, arrange, bin_scales
 from synth.spectral.histograms import whole_windows
 from synth.spectral.responses import respond
 from synth.spectral.simd import LANES, aligned_zeros
+from synth.spectral.target import Grid, Target, count, crop
 
 TILE = 64
 """The longest side of a tile; its responses stay in the second cache."""

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from synth.model.level import Level
+from synth.model.schedule import Schedule
 from synth.sampler.canvas import Canvas
-from synth.sampler.level import Level
-from synth.sampler.schedule import Schedule
-from synth.sampler.transport import Transport
+from synth.sampler.transport.sweeps import Transport
 
 _SMOOTHING = 0.25
 _ALARM = 4.0

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from synth import parallel
 from synth.errors import InputError
 from synth.images import Image, as_mask, full_scale
-from synth.sampler.model import Model
-from synth.synthesis.exemplar import MIN_SIDE, Picture, as_image, convert
-from synth.synthesis.fill import fill_holes
+from synth.model.exemplar import MIN_SIDE, Picture, as_image, convert
+from synth.model.model import Model
+from synth.synthesis.fill.filling import fill_holes
 from synth.synthesis.settings import Options, Settings
 from synth.synthesis.textures import texture_model
 

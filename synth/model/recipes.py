@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
-from synth.sampler.schedule import Schedule
+from synth.model.schedule import Schedule
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ import numpy as np
 
 from synth.files import PathLike
 from synth.images import Image
-from synth.sampler.channels import Channels
-from synth.sampler.exact_target import Grid, Target
-from synth.sampler.level import Level
+from synth.model.channels import Channels
+from synth.model.level import Level
+from synth.spectral.target import Grid, Target
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,13 +60,13 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         """Save the model as a versioned ``.npz`` file."""
-        from synth.sampler.model_file import save_model
+        from synth.model.file import save_model
 
         save_model(self, path)
 
     @staticmethod
     def load(path: PathLike) -> "Model":
         """Load a model written by `save` or by ``synth analyze``."""
-        from synth.sampler.model_file import load_model
+        from synth.model.file import load_model
 
         return load_model(path)

@@ -1,0 +1,1 @@
+"""What is learned from exemplars: their channels, each level's histograms, and the saved file."""

@@ -1,0 +1,1 @@
+"""The Gibbs sampler, which updates its histograms pixel by pixel."""

@@ -1,0 +1,1 @@
+"""The fast default sampler: a descent on the Wasserstein distance between histograms."""

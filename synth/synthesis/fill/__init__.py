@@ -1,0 +1,1 @@
+"""Tools that keep part of an image and sample the rest."""
