@@ -24,10 +24,10 @@ from recognition_peer import PeerFeatures
 import synth
 from synth import parallel
 from synth.images import list_classes, to_grey, to_planes
+from synth.recognition.classify.evaluation import draw_split, run_evaluation, training_counts
+from synth.recognition.classify.presets import Recipe, fixed_features
 from synth.recognition.datasets import as_dataset
-from synth.recognition.evaluation import draw_split, run_evaluation, training_counts
 from synth.recognition.pictures import Picture, Source
-from synth.recognition.presets import Recipe, fixed_features
 
 SEED = 20030701  # Tuning used seeds below 50.
 

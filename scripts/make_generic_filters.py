@@ -12,7 +12,7 @@ import numpy as np
 from scipy import ndimage
 
 from synth.filters import Bank, kmeans_filters, sample_windows
-from synth.recognition.pyramid_features import SIZE, pyramid
+from synth.recognition.features.pyramid import SIZE, pyramid
 
 FILTERS = 64
 WHITENINGS = (0.5, 0.7)

@@ -8,9 +8,9 @@ from recognition_data import crops
 from scipy import ndimage
 
 import synth
+from synth.recognition.classify.presets import fixed_features
+from synth.recognition.features.soft_histograms import Layer, bin_centres, soft_histograms
 from synth.recognition.pictures import Picture
-from synth.recognition.presets import fixed_features
-from synth.recognition.soft_histograms import Layer, bin_centres, soft_histograms
 
 
 def describe(image, mask=None, **options):

@@ -10,12 +10,12 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 import synth
-from synth.recognition import presets
-from synth.recognition.calibration import fit_sharpness, softmax
+from synth.recognition.classify import presets
+from synth.recognition.classify.calibration import fit_sharpness, softmax
+from synth.recognition.classify.discriminant import fit_discriminant
 from synth.recognition.datasets import random_ranks
-from synth.recognition.discriminant import fit_discriminant
-from synth.recognition.discriminative import separation
-from synth.recognition.selection import select_filters
+from synth.recognition.features.discriminative import separation
+from synth.recognition.paper.selection import select_filters
 
 
 def naive_selection(roots, labels, rng, count, pairs):

@@ -24,7 +24,7 @@ def command(model: Path, images: tuple[Path, ...], as_json: bool, quiet: bool, *
     Prints each path, label and confidence, separated by tabs. A damaged image is named and gets no label.
     """
     from synth.errors import InputError
-    from synth.recognition.model import classify
+    from synth.recognition.classify.model import classify
 
     with announcing_compilation(quiet), progress_bar("Classifying", quiet) as update:
         predictions = classify(model, images, progress=update, **options)

@@ -42,7 +42,7 @@ def command(
     Each trial trains on a random part of each class and tests on the rest.
     """
     from synth.files import check_output
-    from synth.recognition.evaluation import evaluate
+    from synth.recognition.classify.evaluation import evaluate
     from synth.report.figures import FIGURE_SUFFIXES
 
     if plot is not None:

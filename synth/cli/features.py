@@ -25,7 +25,7 @@ def command(images: tuple[Path, ...], output: Path, quiet: bool, **options: Any)
     import numpy as np
 
     from synth.files import atomic_write, check_output
-    from synth.recognition.features import features
+    from synth.recognition.classify.vectors import features
 
     check_output(output, [*images, options["model"]], (".npz", ".csv"))
     with announcing_compilation(quiet), progress_bar("Describing", quiet) as update:

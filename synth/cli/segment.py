@@ -70,7 +70,7 @@ def command(
 
     trained, names = None, {}
     if model is not None:
-        from synth.recognition.model import Recognizer
+        from synth.recognition.classify.model import Recognizer
 
         trained = Recognizer.load(model)
         names = dict(enumerate(map(str, trained.classes)))

@@ -21,7 +21,7 @@ def command(dataset: Path, output: Path, seed: int, quiet: bool, **options: Any)
     One image a class is enough. A damaged image is named and left out.
     """
     from synth.files import check_output
-    from synth.recognition.training import train
+    from synth.recognition.classify.training import train
 
     check_output(output, suffixes=(".npz",))
     with announcing_compilation(quiet), progress_bar("Training", quiet) as update:

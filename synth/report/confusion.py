@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from synth.files import PathLike
-from synth.recognition.evaluation import Evaluation
+from synth.recognition.classify.evaluation import Evaluation
 from synth.report.figures import save_figure
 
 _MAX_NAMED, _MAX_NUMBERED = 120, 20

@@ -13,8 +13,8 @@ from synth.files import PathLike, check_output
 from synth.filters.windows import Seed
 from synth.images import list_images
 from synth.recognition.batches import Progress, report_skipped
+from synth.recognition.features.pyramid import PyramidFeatures
 from synth.recognition.pictures import Source
-from synth.recognition.pyramid_features import PyramidFeatures
 from synth.recognition.retrieval.choices import METHODS, PRESETS, STATISTICS
 from synth.recognition.retrieval.collection import Collection, load_cache, scan
 from synth.recognition.retrieval.featurizers import LEARNED_PRESETS, alike, make_featurizer

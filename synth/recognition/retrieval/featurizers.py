@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from synth.archive import Archive
+from synth.recognition.classify.presets import fixed_features
+from synth.recognition.features.pyramid import PyramidFeatures
 from synth.recognition.pictures import Source
-from synth.recognition.presets import fixed_features
-from synth.recognition.pyramid_features import PyramidFeatures
 from synth.recognition.retrieval.choices import PRESETS
 from synth.recognition.retrieval.marginals import MarginalFeatures, learn_marginal_features
 

@@ -40,7 +40,7 @@ from synth.recognition.segmentation.regions import from_count, from_marks
 from synth.recognition.segmentation.windows import CELL, LEVELS, WindowClassifier
 
 if TYPE_CHECKING:
-    from synth.recognition.model import Recognizer
+    from synth.recognition.classify.model import Recognizer
 
 MIN_SIDE = 16
 MIN_WINDOW, MAX_WINDOW = 8, 1024
@@ -126,7 +126,7 @@ def _check_range(name: str, value: int | None, low: int, high: int) -> None:
 def _classifier_of(model: "Recognizer | WindowClassifier | PathLike") -> WindowClassifier:
     if isinstance(model, WindowClassifier):
         return model
-    from synth.recognition.model import Recognizer
+    from synth.recognition.classify.model import Recognizer
 
     windows = (Recognizer.load(model) if isinstance(model, str | os.PathLike) else model).windows
     if windows is None:

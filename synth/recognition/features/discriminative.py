@@ -12,8 +12,8 @@ from synth.filters import Bank, sample_windows
 from synth.images import to_grey
 from synth.recognition.batches import load_sample
 from synth.recognition.datasets import Dataset
+from synth.recognition.features.pyramid import SIZE, PyramidFeatures, pyramid
 from synth.recognition.pictures import Picture
-from synth.recognition.pyramid_features import SIZE, PyramidFeatures, pyramid
 
 FILTERS = 32
 """Learned at each level, and added to the generic ones."""

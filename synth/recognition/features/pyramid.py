@@ -12,8 +12,8 @@ import numpy as np
 from synth.archive import Archive
 from synth.filters import Bank
 from synth.images import to_grey
+from synth.recognition.features.soft_histograms import Layer, bin_centres, soft_histograms
 from synth.recognition.pictures import Picture
-from synth.recognition.soft_histograms import Layer, bin_centres, soft_histograms
 
 LEVELS = 4
 SIZE = 5
@@ -35,7 +35,7 @@ _TILTS = (11.25, 33.75, 56.25, 78.75)  # None is upright, so that all are blurre
 @cache
 def generic_filters(counts: tuple[int, ...]) -> Bank:
     """Up to 128 filters a level, learned once from synthetic images by scripts/make_generic_filters.py."""
-    bank = Bank.load(Path(__file__).with_name("generic_filters.npz"))
+    bank = Bank.load(Path(__file__).parents[1] / "generic_filters.npz")
     return Bank(tuple(stack[:count] for stack, count in zip(bank.stacks, counts, strict=True)), bank.kind)
 
 

@@ -9,19 +9,19 @@ import numpy as np
 from synth.errors import InputError
 from synth.recognition.batches import Described, Featurizer, Views
 from synth.recognition.choices import CLASSIFIERS, PAPER_FILTERS, PRESETS, PYRAMID_FILTERS
-from synth.recognition.classifiers import Classifier, ColourOrGrey
+from synth.recognition.classify.classifiers import Classifier, ColourOrGrey
+from synth.recognition.classify.discriminant import fit_discriminant
 from synth.recognition.datasets import Dataset
-from synth.recognition.discriminant import fit_discriminant
-from synth.recognition.discriminative import add_discriminative_filters
-from synth.recognition.paper_classifiers import (
+from synth.recognition.features.discriminative import add_discriminative_filters
+from synth.recognition.features.pyramid import PyramidFeatures, generic_filters
+from synth.recognition.features.views import training_views
+from synth.recognition.paper.classifiers import (
     fit_nearest_neighbour,
     fit_perceptron,
 )
-from synth.recognition.paper_features import learn_paper_features
+from synth.recognition.paper.features import learn_paper_features
+from synth.recognition.paper.pixels import learn_pixel_features
 from synth.recognition.pictures import Picture, read_pictures
-from synth.recognition.pixel_features import learn_pixel_features
-from synth.recognition.pyramid_features import PyramidFeatures, generic_filters
-from synth.recognition.views import training_views
 
 
 class _Settings(NamedTuple):

@@ -9,13 +9,13 @@ import numpy as np
 from synth import parallel
 from synth.filters.windows import Seed
 from synth.recognition.batches import Progress, describe_sources, report_skipped, survey
-from synth.recognition.calibration import fit_sharpness
-from synth.recognition.classifiers import Classifier
+from synth.recognition.classify.calibration import fit_sharpness
+from synth.recognition.classify.classifiers import Classifier
+from synth.recognition.classify.model import Recognizer
+from synth.recognition.classify.presets import Recipe
 from synth.recognition.datasets import Dataset, Images, Masks, as_dataset
-from synth.recognition.model import Recognizer
-from synth.recognition.paper_classifiers import fixed_steps_allowed
+from synth.recognition.paper.classifiers import fixed_steps_allowed
 from synth.recognition.pictures import Picture, read_pictures
-from synth.recognition.presets import Recipe
 from synth.recognition.segmentation.windows import fit_window_classifier
 
 _WINDOW_IMAGES = 16  # For each class.

@@ -11,9 +11,9 @@ from synth import parallel
 from synth.errors import InputError
 from synth.filters.windows import Seed
 from synth.recognition.batches import Described, describe_sources
+from synth.recognition.classify.presets import Recipe
+from synth.recognition.classify.training import fit_recognizer
 from synth.recognition.datasets import Images, Masks, as_dataset, one_each, pair_with_masks
-from synth.recognition.presets import Recipe
-from synth.recognition.training import fit_recognizer
 
 
 class _ImageEstimator(BaseEstimator):

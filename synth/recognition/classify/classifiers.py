@@ -6,8 +6,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from synth.archive import Archive
-from synth.recognition.discriminant import Discriminant
-from synth.recognition.paper_classifiers import NearestNeighbour, Perceptron
+from synth.recognition.classify.discriminant import Discriminant
+from synth.recognition.paper.classifiers import NearestNeighbour, Perceptron
 
 _KINDS: dict[str, Any] = {"discriminant": Discriminant, "mlp": Perceptron, "nearest": NearestNeighbour}
 _GREY = "grey_"

@@ -14,10 +14,10 @@ from synth.errors import InputError
 from synth.filters.ica import unconverged_allowed
 from synth.filters.windows import Seed
 from synth.recognition.batches import Described, Featurizer, Progress, describe_sources, survey
+from synth.recognition.classify.presets import Recipe
 from synth.recognition.datasets import Dataset, Images, Masks, as_dataset, random_ranks
-from synth.recognition.paper_classifiers import fixed_steps_allowed
-from synth.recognition.presets import Recipe
-from synth.recognition.views import itself
+from synth.recognition.features.views import itself
+from synth.recognition.paper.classifiers import fixed_steps_allowed
 
 MAX_TRIALS = 100_000
 

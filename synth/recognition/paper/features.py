@@ -12,8 +12,8 @@ from synth.images import to_grey
 from synth.parallel import thread_map
 from synth.recognition.batches import load_sample
 from synth.recognition.datasets import Dataset, even_sample
+from synth.recognition.paper.selection import select_filters
 from synth.recognition.pictures import Picture
-from synth.recognition.selection import select_filters
 from synth.spectral.histograms import count_responses, frequencies
 
 BINS = 11

@@ -12,14 +12,14 @@ from synth.archive import load_archive, save_archive
 from synth.errors import InputError
 from synth.files import PathLike
 from synth.recognition.batches import Described, Featurizer, Progress, report_skipped, stream_features
-from synth.recognition.calibration import softmax
 from synth.recognition.choices import PRESETS
-from synth.recognition.classifiers import Classifier, classifier_from_archive, classifier_to_archive
+from synth.recognition.classify.calibration import softmax
+from synth.recognition.classify.classifiers import Classifier, classifier_from_archive, classifier_to_archive
 from synth.recognition.datasets import Images, Masks, as_sources
-from synth.recognition.paper_features import PaperFeatures
+from synth.recognition.features.pyramid import PyramidFeatures
+from synth.recognition.paper.features import PaperFeatures
+from synth.recognition.paper.pixels import PixelFeatures
 from synth.recognition.pictures import Source
-from synth.recognition.pixel_features import PixelFeatures
-from synth.recognition.pyramid_features import PyramidFeatures
 from synth.recognition.segmentation.windows import WindowClassifier
 
 _KIND = "recognition model"

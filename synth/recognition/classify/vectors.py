@@ -8,9 +8,9 @@ from synth import parallel
 from synth.errors import InputError
 from synth.files import PathLike
 from synth.recognition.batches import Featurizer, Progress, describe_sources, report_skipped
+from synth.recognition.classify.model import Recognizer
+from synth.recognition.classify.presets import Recipe
 from synth.recognition.datasets import Images, Masks, as_sources
-from synth.recognition.model import Recognizer
-from synth.recognition.presets import Recipe
 
 
 class Features(NamedTuple):

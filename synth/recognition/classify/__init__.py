@@ -1,0 +1,1 @@
+"""Train, apply and evaluate classifiers of whole images."""
