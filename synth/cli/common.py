@@ -1,5 +1,6 @@
 """Option types, shared options, messages and the progress bar."""
 
+import logging
 import os
 import re
 import sys
@@ -46,13 +47,44 @@ IN_FILE = click.Path(dir_okay=False, path_type=Path)
 IN_PATH = click.Path(path_type=Path)
 OUT_PATH = click.Path(readable=False, path_type=Path)
 
+
+class _LogPrinter(logging.Handler):
+    """Says what the library logs. Several samples of one exemplar log the same lines, which are said once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (message := record.getMessage()) not in self.said:
+            self.said.add(message)
+            say(message)
+
+
+def _show_log(ctx: click.Context, param: click.Parameter, quiet: bool) -> bool:
+    """Print the ``synth`` logger's messages until the command ends."""
+    log = logging.getLogger("synth")
+    handlers, level = log.handlers, log.level
+
+    @ctx.call_on_close
+    def restore() -> None:
+        log.handlers = handlers
+        log.setLevel(level)
+
+    log.handlers = [_LogPrinter()]
+    log.setLevel(logging.WARNING if quiet else logging.INFO)
+    return quiet
+
+
 seed_option = click.option(
     "--seed", type=click.IntRange(min=0), metavar="N", help="Random seed.  [default: drawn and printed]"
 )
 threads_option = click.option(
     "--threads", type=click.IntRange(min=1), metavar="N", help="Threads to use.  [default: every core]"
 )
-quiet_option = click.option("-q", "--quiet", is_flag=True, help="Print no progress or messages.")
+quiet_option = click.option(
+    "-q", "--quiet", is_flag=True, callback=_show_log, help="Print no progress, and no messages but warnings."
+)
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Run the jobs on the Dask cluster with this scheduler."
 )
