@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,7 +13,16 @@ import pytest
 
 from synth import InputError, write_image
 from synth.archive import save_archive
-from synth.files import atomic_write, check_output, check_output_folder, write_bytes
+from synth.files import (
+    atomic_write,
+    check_output,
+    check_output_folder,
+    claim_outputs,
+    without_own_outputs,
+    write_bytes,
+    write_text,
+    written_by_synth,
+)
 
 resource = pytest.importorskip("resource")
 
@@ -106,3 +116,32 @@ def test_bad_outputs_are_refused_before_the_work(tmp_path):
     with pytest.raises(InputError, match="is a file"):
         check_output_folder(source)
     assert check_output_folder(tmp_path / "new/folder").is_dir()
+
+
+def test_a_claimed_output_replaces_only_what_synth_wrote(tmp_path):
+    path = tmp_path / "page.html"
+    for text in ("first", "second"):
+        claim_outputs([path])
+        write_text(path, text)
+    assert written_by_synth(path)
+    path.write_text("second, and a year of work")
+    with pytest.raises(InputError, match=r"page\.html would be overwritten"):
+        claim_outputs([path])
+
+
+def test_outputs_stay_synths_own_when_their_folder_is_copied(tmp_path):
+    path = check_output_folder(tmp_path / "out") / "a.csv"
+    claim_outputs([path])
+    write_text(path, "1,2")
+    shutil.copytree(tmp_path / "out", tmp_path / "copy")
+    shutil.copy(path, tmp_path / "copy/kept.csv")
+    files = [path, tmp_path / "copy/a.csv", tmp_path / "copy/kept.csv"]
+    assert without_own_outputs(files, tmp_path / "copy") == [path, tmp_path / "copy/kept.csv"]
+
+
+def test_a_link_among_the_outputs_does_not_lead_to_an_original(tmp_path):
+    (tmp_path / "original.png").write_bytes(b"mine")
+    link = check_output_folder(tmp_path / "out") / "a.png"
+    link.symlink_to(tmp_path / "original.png")
+    with pytest.raises(InputError, match="did not write"):
+        claim_outputs([link])
