@@ -33,6 +33,8 @@ def check_layout(shape: tuple[int, ...], dtype: np.dtype) -> None:
         raise InputError(f"pixels must be integers or real numbers, not {dtype}")
     if len(shape) not in (2, 3):
         raise InputError(f"the shape must be (height, width) or (height, width, channels), not {shape}")
+    if shape[2:] > (MAX_CHANNELS,):
+        raise InputError(f"the shape {shape} has more than {MAX_CHANNELS} channels; channels must come last")
     check_size(*shape)
 
 
@@ -52,12 +54,14 @@ def check_image(
     allow_nan : bool
         Let NaN and infinity through, for callers that ignore some pixels.
     """
-    pixels = np.asarray(image)
     try:
+        pixels = np.asarray(image)
         check_layout(pixels.shape, pixels.dtype)
-    except InputError as error:
+    except (InputError, ValueError) as error:  # NumPy raises the second for rows of unequal length.
         raise InputError(f"{name}: {error}") from None
     height, width = pixels.shape[:2]
+    if min_side > 1 and height <= 4 and pixels.shape[2:] > (4,):
+        raise InputError(f"{name} has the shape {pixels.shape}; channels must come last")
     if min(height, width) < min_side:
         raise InputError(f"{name} is {width}x{height}; it must be at least {min_side}x{min_side}")
     if pixels.dtype.kind == "f" and not allow_nan and not (finite := np.isfinite(pixels)).all():

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from synth.errors import InputError
 from synth.files import PathLike
-from synth.images.arrays import check_image
+from synth.images.arguments import as_image
 from synth.images.image import Image
 from synth.images.read import read_image
 
@@ -35,7 +35,7 @@ def as_mask(
     allow_empty, allow_full : bool
         Accept a mask that chooses no pixel, or every pixel.
     """
-    image = mask if isinstance(mask, Image) else Image.of(check_image(mask, name))
+    image = as_image(mask, name)
     height, width = image.pixels.shape[:2]
     if (height, width) != tuple(shape[:2]):
         raise InputError(

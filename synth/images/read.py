@@ -2,7 +2,6 @@
 
 import logging
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,20 +9,9 @@ import numpy as np
 from synth.errors import InputError
 from synth.examples import example_path, resolve_example
 from synth.files import PathLike, open_input
-from synth.images.arrays import check_image
+from synth.images.arguments import as_image
 from synth.images.formats import BY_SUFFIX, FORMATS, Format
 from synth.images.image import Image
-
-# For each EXIF orientation: whether to transpose, then the steps along rows and along columns.
-_UPRIGHT = {
-    2: (False, 1, -1),
-    3: (False, -1, -1),
-    4: (False, -1, 1),
-    5: (True, 1, 1),
-    6: (True, 1, -1),
-    7: (True, -1, -1),
-    8: (True, -1, 1),
-}
 
 
 def read_image(path: PathLike, *, allow_nan: bool = False) -> Image:
@@ -45,7 +33,7 @@ def read_image(path: PathLike, *, allow_nan: bool = False) -> Image:
     with open_input(path) as file:
         format = _identify(path, file.peek(16)[:16])
         try:
-            image, orientation, more_frames = format.codec.read(file, format.name)
+            decoded = format.codec.read(file, format.name)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         except (ImportError, MemoryError):
@@ -54,13 +42,9 @@ def read_image(path: PathLike, *, allow_nan: bool = False) -> Image:
             raise InputError(
                 f"{path} is a damaged or incomplete {format.name} file: {error!s:.200}"
             ) from error
-    if more_frames:
+    if decoded.more_frames:
         logging.getLogger("synth").warning("%s holds several frames; using the first", path)
-    pixels = image.pixels[..., 0] if image.pixels.shape[2:] == (1,) else image.pixels
-    if orientation in _UPRIGHT:
-        transpose, down, across = _UPRIGHT[orientation]
-        pixels = (pixels.swapaxes(0, 1) if transpose else pixels)[::down, ::across]
-    return replace(image, pixels=np.ascontiguousarray(check_image(pixels, str(path), allow_nan=allow_nan)))
+    return as_image(decoded.upright(), str(path), allow_nan=allow_nan)
 
 
 def example(name: str) -> np.ndarray:

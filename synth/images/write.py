@@ -9,14 +9,15 @@ from numpy.typing import ArrayLike
 
 from synth.errors import InputError
 from synth.files import PathLike, atomic_write, check_output
-from synth.images.arrays import check_image, check_size, to_display
+from synth.images.arguments import ImageLike, as_image, is_pillow
+from synth.images.arrays import check_size, to_display
 from synth.images.formats import BY_SUFFIX, FORMATS, Format
 from synth.images.image import Image
 
 ANIMATION_SUFFIXES = (".gif", ".webp")
 
 
-def check_writable(path: PathLike, like: Image | np.ndarray, size: tuple[int, int] | None = None) -> Format:
+def check_writable(path: PathLike, like: ImageLike, size: tuple[int, int] | None = None) -> Format:
     """Return the format that `path` names, or say why it cannot hold the image and which formats can.
 
     Parameters
@@ -28,7 +29,7 @@ def check_writable(path: PathLike, like: Image | np.ndarray, size: tuple[int, in
     size : (height, width), optional
         The size to be written, if not that of `like`.
     """
-    like = Image.of(like)
+    like = _as_written(like, path)
     height, width = size or like.pixels.shape[:2]
     check_size(height, width, like.channels)
     dtype = "uint8" if like.pixels.dtype == bool else like.pixels.dtype.name
@@ -56,7 +57,7 @@ def check_writable(path: PathLike, like: Image | np.ndarray, size: tuple[int, in
     raise InputError(f"{path}: {problem}; use {', '.join(f.suffixes[0] for f in FORMATS if not obstacle(f))}")
 
 
-def write_image(path: PathLike, image: Image | np.ndarray) -> None:
+def write_image(path: PathLike, image: ImageLike) -> None:
     """Write an image in the format that its extension names. The same image always gives the same bytes.
 
     Parameters
@@ -71,14 +72,21 @@ def write_image(path: PathLike, image: Image | np.ndarray) -> None:
     InputError
         If the format cannot hold the image's depth, channels or size.
     """
-    image = Image.of(image)
-    pixels = check_image(image.pixels, str(path), allow_nan=True)
+    image = _as_written(image, path)
+    pixels = image.pixels
     format = check_writable(path, image)
     if pixels.dtype == bool:
         pixels = pixels * np.uint8(255)
     image = replace(image, pixels=pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
     with atomic_write(path) as file:
         format.codec.write(file, image, format.name)
+
+
+def _as_written(image: ImageLike, path: PathLike) -> Image:
+    checked = as_image(image, str(path), allow_nan=True)
+    if isinstance(image, Image) or is_pillow(image):
+        return checked
+    return replace(checked, has_alpha=checked.channels in (2, 4))
 
 
 def write_labels(

@@ -1,10 +1,13 @@
 """The table of file formats. Each module here has a `read` and most a `write`, imported on first use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from synth.images.image import Image
+from synth.images.metadata import Place
 
 _8_BIT = ("uint8",)
 _8_OR_16_BIT = ("uint8", "uint16")
@@ -13,6 +16,17 @@ _8_OR_16_BIT = ("uint8", "uint16")
 _GREY, _RGB, _GREY_ALPHA, _RGB_ALPHA = (1, False), (3, False), (1, True), (3, True)
 _ALL_FOUR = (_GREY, _RGB, _GREY_ALPHA, _RGB_ALPHA)
 
+# For each EXIF orientation: whether to transpose, then the steps along rows and along columns.
+_UPRIGHT = {
+    2: (False, 1, -1),
+    3: (False, -1, -1),
+    4: (False, -1, 1),
+    5: (True, 1, 1),
+    6: (True, 1, -1),
+    7: (True, -1, -1),
+    8: (True, -1, 1),
+}
+
 
 class Decoded(NamedTuple):
     """What a format's `read` returns: the first frame as stored, its EXIF orientation, and if more follow."""
@@ -20,6 +34,18 @@ class Decoded(NamedTuple):
     image: Image
     orientation: int = 1
     more_frames: bool = False
+
+    def upright(self) -> Image:
+        """Return the image as it is meant to be seen, with two axes if it has one channel."""
+        pixels, metadata, place = self.image.pixels, self.image.metadata, self.image.place
+        pixels = pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
+        if self.orientation in _UPRIGHT:
+            transpose, down, across = _UPRIGHT[self.orientation]
+            if transpose:
+                pixels, metadata = pixels.swapaxes(0, 1), metadata.transposed()
+            pixels = pixels[::down, ::across]
+            place = place and Place(pixels.shape[:2], exif=place.exif)
+        return replace(self.image, pixels=np.ascontiguousarray(pixels), metadata=metadata, place=place)
 
 
 @dataclass(frozen=True)

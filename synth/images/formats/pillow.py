@@ -14,6 +14,7 @@ from synth.images.image import Image
 ORIENTATION_TAG = 274
 
 _PLUGINS = {"WebP": "WebP", "PBM": "Ppm"}
+_PLAIN_MODES = {"1": "L", "L": "L", "LA": "LA", "La": "LA", "RGBA": "RGBA", "RGBa": "RGBA"}
 _SAVE_OPTIONS: dict[str, dict[str, Any]] = {
     "JPEG": {"quality": 95, "subsampling": 0},
     "WebP": {"lossless": True, "exact": True, "method": 1, "quality": 25},
@@ -29,17 +30,23 @@ def open_header(file: BinaryIO, name: str) -> PIL.Image.Image:
 
 
 def read(file: BinaryIO, name: str) -> Decoded:
-    picture = open_header(file, name)
+    return decode(open_header(file, name))
+
+
+def decode(picture: PIL.Image.Image) -> Decoded:
+    """Return the current frame of a Pillow image of any mode, as grey or RGB with or without alpha."""
     picture.load()
-    profile = picture.info.get("icc_profile")
-    if picture.mode in ("P", "PA") or "transparency" in picture.info:
+    profile, mode = picture.info.get("icc_profile"), picture.mode
+    if mode in ("I", "F") or mode.startswith("I;16"):
+        # Pillow widens the 16 bits of a PGM to 32.
+        image = Image(np.array(picture, np.uint16 if picture.format == "PPM" else None), icc_profile=profile)
+    elif mode in ("P", "PA") or "transparency" in picture.info:
         image = from_palette(np.array(picture.convert("RGBA")), profile)
-    elif picture.mode == "CMYK":
+    elif mode == "CMYK":
         image = Image(cmyk_to_rgb(np.array(picture), profile))
-    elif picture.mode in ("L", "LA", "RGB", "RGBA"):
-        image = Image(np.array(picture), picture.mode.endswith("A"), profile)
     else:
-        image = Image(np.array(picture.convert("L" if picture.mode == "1" else "RGB")), icc_profile=profile)
+        plain = _PLAIN_MODES.get(mode, "RGB")
+        image = Image(np.array(picture if mode == plain else picture.convert(plain)), "A" in plain, profile)
     return Decoded(image, picture.getexif().get(ORIENTATION_TAG, 1), getattr(picture, "is_animated", False))
 
 

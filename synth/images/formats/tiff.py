@@ -74,7 +74,9 @@ def _decode(page: Any) -> Image:
         colour, profile = cmyk_to_rgb(colour[..., :4], profile), None
     elif page.photometric == PHOTOMETRIC.MINISWHITE and colour.dtype.kind == "u":
         colour = np.iinfo(colour.dtype).max - colour
-    return Image(np.dstack([colour, pixels[..., alphas]]) if alphas else colour, bool(alphas), profile)
+    pixels = np.dstack([colour, pixels[..., alphas]]) if alphas else colour
+    code = page.tags.valueof(42113)
+    return Image(pixels, bool(alphas), profile, no_data=None if code is None else float(code))
 
 
 def _unpremultiply(colour: np.ndarray, alpha: np.ndarray) -> np.ndarray:
@@ -93,6 +95,7 @@ def write(file: BinaryIO, image: Image, name: str) -> None:
         planarconfig="contig" if image.channels > 1 else None,
         extrasamples=extras + [EXTRASAMPLE.UNASSALPHA] * image.has_alpha,
         iccprofile=image.icc_profile,
+        extratags=[] if image.no_data is None else [(42113, "s", 0, f"{image.no_data:.17g}", True)],
         software="synth",
         metadata=None,
     )

@@ -1,0 +1,115 @@
+"""What a file says about its pixels: how to interpret them, and where they lie."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+PIXEL_SCALE, TIE_POINTS, TRANSFORMATION = 33550, 33922, 34264  # GeoTIFF's tags.
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """What also holds for a new picture made from an image, at the same scale.
+
+    Attributes
+    ----------
+    dpi : (float, float) or None
+        Pixels an inch, across and down.
+    gamma : float or None
+        The exponent that took light to the stored values, as PNG states it.
+    chromaticities : 8 floats or None
+        The x and y of red, green, blue and white.
+    srgb_intent : int or None
+        The rendering intent of a PNG that declares itself sRGB.
+    cicp : 4 ints or None
+        The ITU-T H.273 codes of the colour space.
+    jpeg_tables, jpeg_subsampling
+        The quantization tables and the chroma subsampling of a JPEG, as Pillow takes them.
+    premultiplied : bool or None
+        Whether the colours in `Image.pixels` are multiplied by alpha. None if unknown: they are then
+        written as they are.
+    tiff_associated_alpha, tiff_min_is_white, tiff_rgb : bool
+        Whether a TIFF stored premultiplied colours, inverted greys, or RGB followed by further bands.
+    """
+
+    dpi: tuple[float, ...] | None = None
+    gamma: float | None = None
+    chromaticities: tuple[float, ...] | None = None
+    srgb_intent: int | None = None
+    cicp: tuple[int, ...] | None = None
+    jpeg_tables: tuple[tuple[int, ...], ...] | None = None
+    jpeg_subsampling: int | None = None
+    premultiplied: bool | None = None
+    tiff_associated_alpha: bool = False
+    tiff_min_is_white: bool = False
+    tiff_rgb: bool = False
+
+    def transposed(self) -> "Metadata":
+        """Return what holds once rows and columns have changed places."""
+        tables = self.jpeg_tables and tuple(
+            tuple(np.reshape(table, (8, 8)).T.ravel().tolist()) for table in self.jpeg_tables
+        )
+        # Chroma halved along rows only (1) would now be halved along columns, which Pillow cannot write.
+        subsampling = 0 if self.jpeg_subsampling == 1 else self.jpeg_subsampling
+        return replace(
+            self, dpi=self.dpi and self.dpi[::-1], jpeg_tables=tables, jpeg_subsampling=subsampling
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the fields that are set, for the header of a saved file."""
+        return {name: value for name, value in asdict(self).items() if value != getattr(Metadata, name)}
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "Metadata":
+        """Undo `to_json`. Raises TypeError or ValueError for anything but known fields of numbers."""
+
+        def frozen(value: Any) -> Any:
+            if isinstance(value, list | tuple):
+                return tuple(map(frozen, value))
+            return value if isinstance(value, int) else float(value)
+
+        return cls(**{name: frozen(value) for name, value in dict(fields).items()})
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where one particular picture lies, on the Earth or in a frame. A new picture has no place.
+
+    Attributes
+    ----------
+    shape : (int, int)
+        The height and width of that picture.
+    geotiff : mapping of int to tuple or str
+        The values of its GeoTIFF tags.
+    exif : bytes or None
+        Its camera's record, such as GPS position and time, without orientation or thumbnail.
+    origin : (int, int)
+        The x and y of its first pixel in an OpenEXR frame.
+    frame : 4 ints or None
+        That frame's first and last x and y, if it is not just the picture.
+    """
+
+    shape: tuple[int, ...]
+    geotiff: Mapping[int, Any] = field(default_factory=dict)
+    exif: bytes | None = None
+    origin: tuple[int, int] = (0, 0)
+    frame: tuple[int, ...] | None = None
+
+    def within(self, shape: tuple[int, ...], top: int, left: int) -> "Place":
+        """Return the place of a picture of this `shape` that holds this one at row `top`, column `left`."""
+        tags = dict(self.geotiff)
+        if TIE_POINTS in tags:
+            points = np.reshape(tags[TIE_POINTS], (-1, 6)).astype(float)  # Column, row, 0, then x, y, z.
+            points[:, :2] += left, top
+            if PIXEL_SCALE in tags and len(points) == 1:  # Many readers expect the point at the corner.
+                points[0, 3:5] += points[0, :2] * tags[PIXEL_SCALE][:2] * (-1, 1)
+                points[0, :2] = 0
+            tags[TIE_POINTS] = tuple(points.ravel().tolist())
+        if TRANSFORMATION in tags:
+            matrix = np.reshape(tags[TRANSFORMATION], (4, 4)).astype(float)
+            matrix[:, 3] -= matrix[:, :2] @ (left, top)
+            tags[TRANSFORMATION] = tuple(matrix.ravel().tolist())
+        origin = (self.origin[0] - left, self.origin[1] - top) if self.frame else self.origin
+        return replace(self, shape=tuple(shape[:2]), geotiff=tags, origin=origin)
