@@ -1,8 +1,8 @@
 """Explicit vectors for Numba kernels.
 
 LLVM will not keep a block of accumulators in registers across a loop, or look a table up with a
-shuffle, unless the code is written on vectors. These are plain LLVM vectors, with no instruction of
-one processor, so they compile everywhere and split into whatever registers there are.
+shuffle, unless the code is written on vectors. These are plain LLVM vectors, which compile everywhere
+and split into whatever registers there are. Only `lookup` is written for each kind of processor.
 
 Float vectors take ``+ - * /``, integer vectors ``+ - * & | ^ << >>``; a scalar operand is broadcast.
 Arrays must be C-contiguous and are indexed flat, whatever their shape.
@@ -22,8 +22,10 @@ LANES = 16
 _FEATURES = (
     config.CPU_FEATURES if config.CPU_FEATURES is not None else binding.get_host_cpu_features().flatten()
 )
+_HAS_AVX512 = "+avx512f" in _FEATURES
+_HAS_AVX2 = "+avx2" in _FEATURES
 # Four wide accumulators fill half of the processor's registers.
-WIDE = 64 if "+avx512f" in _FEATURES else 16
+WIDE = 64 if _HAS_AVX512 else 16
 _INDEX = ir.IntType(32)
 
 
@@ -253,18 +255,64 @@ def count_nonzero(typing: Any, a: Any) -> Any:
     return _lanewise(build, a, result=types.int32)
 
 
+def _constant(value: int, like: Any) -> Any:
+    return ir.Constant(like.type, [value] * like.type.count)
+
+
+def _split(builder: Any, vector: Any, lanes: int) -> list[Any]:
+    firsts = range(0, vector.type.count, lanes)
+    return [_shuffle(builder, vector, vector, range(first, first + lanes)) for first in firsts]
+
+
+def _shuffle(builder: Any, a: Any, b: Any, lanes: range) -> Any:
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INDEX, len(lanes)), list(lanes)))
+
+
+def _join(builder: Any, parts: list[Any]) -> Any:
+    while len(parts) > 1:
+        pairs = zip(parts[::2], parts[1::2], strict=True)
+        parts = [_shuffle(builder, a, b, range(2 * a.type.count)) for a, b in pairs]
+    return parts[0]
+
+
+def _permute(builder: Any, table: Any, indices: Any) -> Any:
+    """``table[indices % lanes]``, which LLVM makes one instruction if the table fills one x86 register."""
+    indices = builder.and_(indices, _constant(table.type.count - 1, indices))
+    found = ir.Constant(table.type, ir.Undefined)
+    for lane in map(_INDEX, range(table.type.count)):
+        entry = builder.extract_element(table, builder.extract_element(indices, lane))
+        found = builder.insert_element(found, entry, lane)
+    return found
+
+
+def _look_up_avx2(builder: Any, table: Any, indices: Any) -> Any:
+    """Look in both halves of the table, and let an index's fourth bit choose."""
+    halves, found = _split(builder, table, 8), []
+    for part in _split(builder, indices, 8):
+        upper = builder.icmp_signed("<", builder.shl(part, _constant(28, part)), _constant(0, part))
+        low, high = (_permute(builder, half, part) for half in halves)
+        found.append(builder.select(upper, high, low))
+    return _join(builder, found)
+
+
+def _look_up_neon(builder: Any, table: Any, indices: Any) -> Any:
+    """NEON looks up bytes in four registers, so ask for the four bytes of each entry."""
+    octets = ir.VectorType(ir.IntType(8), 4 * LANES)
+    firsts = builder.mul(builder.and_(indices, _constant(LANES - 1, indices)), _constant(0x04040404, indices))
+    places = builder.bitcast(builder.add(firsts, _constant(0x03020100, indices)), octets)
+    registers = _split(builder, builder.bitcast(table, octets), 16)
+    found = [_call(builder, "aarch64.neon.tbl4", *registers, part) for part in _split(builder, places, 16)]
+    return builder.bitcast(_join(builder, found), table.type)
+
+
 @intrinsic
 def lookup(typing: Any, table: Any, index: Any) -> Any:
-    """``table[index % 16]`` in each lane, where the table is itself a vector: one shuffle."""
+    """``table[index % 16]`` in each lane, where the table is itself a vector."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        entries, indices = values
-        indices = builder.and_(indices, ir.Constant(indices.type, [LANES - 1] * LANES))
-        found = ir.Constant(entries.type, ir.Undefined)
-        for lane in map(_INDEX, range(LANES)):
-            entry = builder.extract_element(entries, builder.extract_element(indices, lane))
-            found = builder.insert_element(found, entry, lane)
-        return found
+        if builder.module.triple.startswith(("aarch64", "arm64")):
+            return _look_up_neon(builder, *values)
+        return (_look_up_avx2 if _HAS_AVX2 and not _HAS_AVX512 else _permute)(builder, *values)
 
     return table(table, index), emit
 
