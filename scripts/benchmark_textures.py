@@ -2,7 +2,8 @@
 
     python scripts/benchmark_textures.py DATA OUT [--seeds 3] [--only NAME ...] [--fresh-peers]
 
-DATA holds textures/grey and textures/colour, and for --held-out also brodatz, kth_tips and vistex. OUT gets
+DATA holds textures/grey, textures/colour, photos/regular, photos/motifs and photos/ground, and for --held-out
+also brodatz, kth_tips and vistex. A row is named SUITE-QUALITY or SUITE-gmic, such as grey-normal. OUT gets
 results.json, a contact sheet for each row, and a plot. Rows that --only leaves out are read from an earlier
 results.json. plenoptic takes over a minute an image, so it runs on three, and only once unless asked again.
 """
@@ -21,7 +22,6 @@ import judge
 import numpy as np
 import peers
 from matplotlib.figure import Figure
-from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
@@ -29,6 +29,7 @@ import synth
 
 QUALITIES = ("draft", "normal", "best")
 PLENOPTIC_IMAGES = slice(0, None, 5)
+CLEAN_FLAW = 1.15
 
 
 def suites(data: Path, held_out: bool) -> dict[str, list[np.ndarray]]:
@@ -41,6 +42,9 @@ def suites(data: Path, held_out: bool) -> dict[str, list[np.ndarray]]:
         name: read(sorted((data / "textures" / name).glob("*.png")), mode)
         for name, mode in (("grey", "L"), ("colour", "RGB"))
     }
+    for name in ("regular", "motifs", "ground"):
+        paths = sorted((data / "photos" / name).glob("*.png"))
+        found[name] = [np.asarray(Image.open(path).convert("RGB")) for path in paths]
     if held_out:
         found["brodatz"] = read([data / f"brodatz/D{number}.gif" for number in range(7, 112, 10)], "L")
         found["kth_tips"] = read(
@@ -51,28 +55,12 @@ def suites(data: Path, held_out: bool) -> dict[str, list[np.ndarray]]:
     return found
 
 
-def finishing_errors(exemplar: np.ndarray, sample: np.ndarray) -> tuple[float, float]:
-    """The mean L1 error in 16 bins, and in bins shifted by half a width, recomputed in plain NumPy."""
-    model = synth.analyze(exemplar, quality="draft", levels=1)
-    target = model.finishing
-    sample = np.pad(model.channels.to_units(sample), ((0, 0), (0, 4), (0, 4)), "wrap")
-    responses = [
-        np.tensordot(target.stacks[0], sliding_window_view(planes, (5, 5), (1, 2)), ((1, 2, 3), (0, 3, 4)))
-        for planes in (model.channels.to_units(exemplar), sample)
-    ]
-    errors = np.zeros(2)
-    for low, high, *pair in zip(target.low, target.high, *responses, strict=True):
-        for index, inner in enumerate((np.linspace(low, high, 17)[1:-1], np.linspace(low, high, 33)[1::2])):
-            theirs, ours = (np.histogram(r, [-np.inf, *inner, np.inf])[0] / r.size for r in pair)
-            errors[index] += np.abs(theirs - ours).sum() / len(target.low)
-    return errors[0], errors[1]
-
-
 def contact_sheet(path: Path, exemplars: list[np.ndarray], samples: list[np.ndarray]) -> None:
-    sheet = Image.new("RGB", (7 * 260, -(-len(samples) // 7) * 2 * 260), "white")
+    side = max(max(exemplar.shape[:2]) for exemplar in exemplars) + 4
+    sheet = Image.new("RGB", (7 * side, -(-len(samples) // 7) * 2 * side), "white")
     for index, pair in enumerate(zip(exemplars, samples, strict=True)):
         for row, picture in enumerate(pair):
-            sheet.paste(Image.fromarray(picture), (index % 7 * 260, (index // 7 * 2 + row) * 260))
+            sheet.paste(Image.fromarray(picture), (index % 7 * side, (index // 7 * 2 + row) * side))
     sheet.save(path)
 
 
@@ -85,24 +73,21 @@ def layout(exemplar: np.ndarray, sample: np.ndarray) -> float:
     )
 
 
-def scores(exemplar: np.ndarray, sample: np.ndarray) -> dict[str, float]:
-    exemplar, sample = exemplar.astype(float), sample.astype(float)
-    distance = judge.distances(exemplar, [sample])[0]
-    likeness = {"copied": judge.copied(exemplar, sample), "layout": layout(exemplar, sample)}
-    return {"distance": distance, **likeness, "seam": judge.seam(sample)}
+def scores(exemplar: np.ndarray, sample: np.ndarray, tiles: bool = True) -> dict[str, float]:
+    found = judge.scores(exemplar, sample, tiles=tiles)
+    return {**found, "clean": float(found["flaw"] <= CLEAN_FLAW), "layout": layout(exemplar, sample)}
 
 
-def run(name: str, make, exemplars: list[np.ndarray], seeds: int, out: Path) -> list[dict[str, float]]:
+def run(
+    name: str, make, exemplars: list[np.ndarray], seeds: int, out: Path, tiles: bool = True
+) -> list[dict[str, float]]:
     rows, samples = [], []
     for seed in range(seeds):
         for exemplar in exemplars:
             started = time.perf_counter()
-            sample = make(exemplar, seed)
+            samples.append(make(exemplar, seed))
             seconds = time.perf_counter() - started
-            synth.write_image(out / "last.png", sample)
-            samples.append(sample := synth.read_image(out / "last.png").pixels)
-            errors = dict(zip(("error", "shifted"), finishing_errors(exemplar, sample), strict=True))
-            rows.append({"seconds": seconds, **scores(exemplar, sample), **errors})
+            rows.append({"seconds": seconds, **scores(exemplar, samples[-1], tiles)})
     contact_sheet(out / f"{name}.png", exemplars, samples[: len(exemplars)])
     return rows
 
@@ -132,14 +117,14 @@ def plot(summary: dict[str, dict[str, float]], path: Path) -> None:
     ours = [summary[f"grey-{quality}"] for quality in QUALITIES if f"grey-{quality}" in summary]
     axes.plot([row["seconds"] for row in ours], [row["distance"] for row in ours], color="C0")
     labels = {f"grey-{quality}": f"synth {quality}" for quality in QUALITIES}
-    labels |= {"plenoptic": "plenoptic (3 images)", "heeger-bergen": "Heeger-Bergen", "gmic": "G'MIC"}
+    labels |= {"plenoptic": "plenoptic (3 images)", "heeger-bergen": "Heeger-Bergen", "grey-gmic": "G'MIC"}
     for name in labels.keys() & summary.keys():
         place, copied = (summary[name]["seconds"], summary[name]["distance"]), summary[name]["copied"]
-        axes.scatter(*place, color="C0" if name.startswith("grey") else "C3" if copied > 0.05 else "0.3")
+        axes.scatter(*place, color="C0" if "synth" in labels[name] else "C3" if copied > 0.05 else "0.3")
         axes.annotate(
             f"{labels[name]}\ncopied {copied:.0%}",
             place,
-            xytext=(6, -24 if name == "gmic" else 4),
+            xytext=(6, -24 if name == "grey-gmic" else 4),
             textcoords="offset points",
         )
     axes.set(xscale="log", xlim=(0.08, 600), ylim=(0, 1), xlabel="Seconds on one thread, 256x256 grey")
@@ -154,7 +139,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--only", nargs="*", metavar="NAME", help="rows to run, such as grey-normal or gmic")
+    parser.add_argument("--only", nargs="*", metavar="NAME", help="rows to run, such as grey-normal")
     parser.add_argument("--held-out", action="store_true", help="add images that nothing was tuned on")
     parser.add_argument("--fresh-peers", action="store_true")
     options = parser.parse_args()
@@ -178,11 +163,16 @@ def main() -> None:
         "heeger-bergen": partial(
             run, "heeger-bergen", lambda x, _: peers.heeger_bergen(x), images["grey"], 1, out
         ),
-        "gmic": partial(run, "gmic", lambda x, _: peers.gmic(x), images["grey"], 1, out),
     }
-    jobs |= {name: job for name, job in others.items() if options.fresh_peers or name not in results}
+    # G'MIC's pictures do not tile, so their edges are not held against them.
+    others |= {
+        f"{suite}-gmic": partial(run, f"{suite}-gmic", lambda x, _: peers.gmic(x), exemplars, 1, out, False)
+        for suite, exemplars in images.items()
+    }
+    jobs |= others
+    due = [name for name in jobs if name not in others or options.fresh_peers or name not in results]
     synth.texture(images["colour"][0][:32, :32], rng=0)  # Compilation is not timed.
-    for name in jobs if options.only is None else options.only:
+    for name in due if options.only is None else options.only:
         results[name] = jobs[name]()
         saved.write_text(json.dumps(results))
 

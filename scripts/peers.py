@@ -1,4 +1,4 @@
-"""The other synthesizers that the benchmark runs. Each takes and returns an 8-bit grey image."""
+"""The other synthesizers that the benchmark runs, on 8-bit images. Only G'MIC takes colour."""
 
 import subprocess
 import tempfile
@@ -70,4 +70,4 @@ def gmic(exemplar: np.ndarray) -> np.ndarray:
             "round",
         ]
         subprocess.run([*command, "-o", result], check=True, capture_output=True)
-        return np.asarray(Image.open(result).convert("L"))
+        return np.asarray(Image.open(result).convert("L" if exemplar.ndim == 2 else "RGB"))
