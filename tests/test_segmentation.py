@@ -7,7 +7,7 @@ import PIL.Image
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import ImageDraw
+from PIL import ImageDraw, ImageFilter
 from scipy import ndimage
 
 import synth
@@ -127,9 +127,11 @@ def test_scribbles_keep_their_values_and_their_pixels():
 
 
 def test_regions_are_found_and_numbered_by_area():
-    labels = synth.segment(MOSAIC, regions=3)
-    assert error_after_renaming(labels) < 0.05
-    assert np.bincount(labels.ravel()).argmin() == 2
+    assert error_after_renaming(synth.segment(MOSAIC, regions=3)) < 0.05
+    for regions in (2, 3, 7):
+        areas = np.bincount(synth.segment(synth.example("mosaic")[::2, ::2], regions=regions).ravel())
+        assert areas.all()
+        assert (np.diff(areas) <= 0).all()
 
 
 def test_learning_on_coarser_cells_than_the_window(monkeypatch):
@@ -204,8 +206,8 @@ def test_any_image_gets_labels(shape, dtype, levels, regions, window):
         (MOSAIC, {"regions": 2, "window": 2}, "from 8"),
         (MOSAIC[:5], {"regions": 2}, "at least 16x16"),
         (MOSAIC * np.nan, {"regions": 2}, "NaN"),
-        (MOSAIC, {"scribbles": SCRIBBLES[1:]}, "shaped"),
-        (MOSAIC, {"scribbles": SCRIBBLES.clip(0, 1)}, "not 1"),
+        (MOSAIC, {"scribbles": SCRIBBLES[1:]}, "must match"),
+        (MOSAIC, {"scribbles": SCRIBBLES.clip(0, 1)}, "1 colour"),
     ],
 )
 def test_mistakes_are_named(image, options, message):
@@ -267,6 +269,72 @@ def test_palette_indices_and_dense_label_maps_are_kept(tmp_path):
     dense = ((TRUTH + 1) * (Y > 10)).astype(np.uint8)
     synth.write_image(tmp_path / "dense.png", dense)
     assert np.array_equal(synth.read_scribbles(tmp_path / "dense.png", MOSAIC).labels, dense)
+
+
+SOFT_LINES = [(15, 0, 8), (42, 0, 2), (70, 1, 2), (95, 2, 14), (118, 2, 3)]  # x, colour, width
+
+
+@pytest.mark.parametrize("softness", [0.4, 0.8, 1.5])
+@pytest.mark.parametrize("kind", ["white.png", "black.png", "white.jpg", "clear.png", "photo.png"])
+def test_soft_strokes_of_any_width_give_one_label_a_colour(tmp_path, kind, softness):
+    photo = MOSAIC[:128, :140]
+    backgrounds = {"clear": (0, 0, 0, 0), "black": "black"}
+    canvas = PIL.Image.new("RGBA", (140, 128), backgrounds.get(kind[:-4], "white"))
+    if kind == "photo.png":
+        canvas = PIL.Image.fromarray(photo).convert("RGBA")
+    for x, colour, width in SOFT_LINES:
+        cover = PIL.Image.new("L", canvas.size)
+        ImageDraw.Draw(cover).line((x, 20, x + 8, 108), 255, width)
+        layer = PIL.Image.new("RGBA", canvas.size, COLOURS[colour])
+        layer.putalpha(cover.filter(ImageFilter.GaussianBlur(softness)))
+        canvas.alpha_composite(layer)
+    (canvas if kind == "clear.png" else canvas.convert("RGB")).save(tmp_path / kind, quality=90)
+    labels = synth.read_scribbles(tmp_path / kind, photo).labels
+    found = [set(labels[:, x - 6 : x + 15].ravel()) - {0} for x, _, _ in SOFT_LINES[:3]]
+    found += [set(labels[:, 86:].ravel()) - {0}]
+    assert [len(own) for own in found] == [1] * 4
+    assert found[0] == found[1]
+    assert len(set.union(*found)) == labels.max() == 3
+
+
+def test_solid_shades_of_one_colour_and_small_dabs_stay_labels():
+    canvas = PIL.Image.new("RGB", (230, 203), "white")
+    painted(canvas, [(255, 0, 0), (255, 150, 150), (0, 0, 0)], width=24)
+    ImageDraw.Draw(canvas).ellipse((150, 20, 154, 24), "blue")
+    labels = synth.read_scribbles(canvas.filter(ImageFilter.GaussianBlur(1)), MOSAIC).labels
+    assert labels[[100, 22, 100, 100], [120, 152, 30, 210]].tolist() == [1, 2, 3, 4]
+    assert labels.max() == 4
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype"), [((1, 2, 3), "u1"), ((85, 170, 255), "u1"), ((300, 301, 9), "u2"), ((1, 2, 7), "f4")]
+)
+def test_a_label_image_loses_no_label(tmp_path, values, dtype):
+    """The first label is only an outline of the second, as in maps of cells and their borders."""
+    marks = np.array([0, values[1], values[1], values[2]], dtype)[SCRIBBLES]
+    marks[ndimage.binary_dilation(SCRIBBLES == 1) & (SCRIBBLES == 0)] = values[0]
+    synth.write_image(tmp_path / "marks.tif", marks)
+    assert np.array_equal(synth.read_scribbles(tmp_path / "marks.tif", MOSAIC).labels, marks)
+
+
+def test_labels_past_a_palette_are_written_in_16_bits(tmp_path):
+    for labels, written in [
+        ([[255, 3]], [[255, 3]]),
+        ([[255, -1]], [[255, 65535]]),
+        ([[300, 3]], [[300, 3]]),
+    ]:
+        legend = synth.write_segmentation(tmp_path / "labels.png", np.array(labels, np.int16))
+        assert np.array(PIL.Image.open(tmp_path / "labels.png")).tolist() == written
+        assert [entry["label"] for entry in legend] == sorted(written[0])
+
+
+def test_pillow_images_give_what_their_files_give(tmp_path):
+    picture, strokes = PIL.Image.fromarray(MOSAIC).quantize(64), drawing("white")
+    picture.save(tmp_path / "image.png")
+    strokes.save(tmp_path / "strokes.png")
+    expected = synth.segment(synth.read_image(tmp_path / "image.png"), scribbles=tmp_path / "strokes.png")
+    for marks in (strokes, np.array(strokes), strokes.convert("RGB")):
+        assert np.array_equal(synth.segment(picture, scribbles=marks), expected)
 
 
 def test_command_writes_labels_legend_and_overlay(run, model, mosaic_file, tmp_path):

@@ -14,7 +14,7 @@ from synth.cli.common import (
     threads_option,
 )
 from synth.errors import InputError
-from synth.files import check_output
+from synth.files import check_output, claim_outputs
 
 
 @click.command("segment")
@@ -56,11 +56,11 @@ def command(
     from synth.images import check_writable, read_image, read_mask, write_image
     from synth.recognition.segmentation.scribbles import read_scribbles
     from synth.recognition.segmentation.segment import segment
-    from synth.report.segmentation import UNLABELLED, legend_path, overlay_labels, write_segmentation
+    from synth.report.segmentation import legend_path, overlay_labels, write_segmentation
 
     inputs = [image, model, scribbles, mask]
     check_output(output, inputs, [".png"])
-    check_output(legend_path(output), inputs)
+    claim_outputs([legend_path(output)], inputs)
     picture = read_image(image, allow_nan=True)
     height, width = picture.pixels.shape[:2]
     if overlay is not None:
@@ -74,8 +74,6 @@ def command(
 
         trained = Recognizer.load(model)
         names = dict(enumerate(map(str, trained.classes)))
-        if len(names) > UNLABELLED:
-            raise InputError(f"{model} has {len(names)} classes, but a label image holds {UNLABELLED}")
     strokes, colours = (None, {}) if scribbles is None else read_scribbles(scribbles, picture)
     with announcing_compilation(quiet):
         labels = segment(

@@ -8,25 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from synth.errors import InputError
-from synth.files import PathLike, write_text
-from synth.images import Image, write_labels
+from synth.files import PathLike, check_output, claim_outputs, write_text
+from synth.images import Image, ImageLike, write_image, write_labels
 from synth.images.thumbnails import for_screen
-
-UNLABELLED = 255
-"""The palette index of transparent and masked pixels."""
 
 Colours = Mapping[int, tuple[int, ...]]
 
 
-def palette(colours: Colours | None = None) -> np.ndarray:
-    """An RGB row for each of 256 labels. Neighbouring labels are far apart in hue, unless `colours` say."""
+def palette(count: int, colours: Colours | None = None) -> np.ndarray:
+    """An RGB row for each of `count` labels, far apart in hue unless `colours` say, then black for -1."""
     shades = [(0.75, 0.95), (0.9, 0.65), (0.45, 0.85)]
-    rows = [colorsys.hsv_to_rgb(0.6 + label * 0.381966, *shades[label // 5 % 3]) for label in range(256)]
-    table = np.rint(255 * np.array(rows)).astype(np.uint8)
-    table[UNLABELLED] = 0
+    rows = [colorsys.hsv_to_rgb(0.6 + label * 0.381966, *shades[label // 5 % 3]) for label in range(count)]
+    table = np.rint(255 * np.array([*rows, (0, 0, 0)])).astype(np.uint8)
     for label, colour in (colours or {}).items():
-        table[label] = colour
+        if label < count:
+            table[label] = colour
     return table
 
 
@@ -45,7 +41,8 @@ def write_segmentation(
     path : path
         The PNG file.
     labels : ndarray
-        As `segment` returns them. The label -1 is written as 255.
+        As `segment` returns them. The label -1 is written as 255. Labels that do not fit a palette make
+        a 16-bit grey PNG, with 65535 for -1.
     names, colours : mapping, optional
         Names and RGB colours for some labels.
 
@@ -54,34 +51,33 @@ def write_segmentation(
     list of dict
         The legend: the ``label``, ``name``, ``colour`` and ``share`` of the pixels of each label that occurs.
     """
-    hidden = labels.min() < 0
-    if labels.max() > UNLABELLED - hidden:
-        raise InputError(
-            f"{path}: a label image holds labels up to {UNLABELLED - hidden}, not {labels.max()}"
-        )
-    indices, table = labels.astype(np.uint8), palette(colours)
-    names = {**(names or {}), **({UNLABELLED: "unlabelled"} if hidden else {})}
+    claim_outputs([legend_path(path)])
+    hidden, table = labels.min() < 0, palette(max(labels.max() + 1, 255), colours)
+    indices = labels.astype(np.uint8 if labels.max() <= 255 - hidden else np.uint16)
+    unlabelled = np.iinfo(indices.dtype).max if hidden else None
     legend = [
         {
             "label": label,
-            "name": names.get(label, f"region {label}"),
-            "colour": "#" + table[label].tobytes().hex(),
+            "name": "unlabelled" if label == unlabelled else (names or {}).get(label, f"region {label}"),
+            "colour": "#" + table[-1 if label == unlabelled else label].tobytes().hex(),
             "share": round(count / labels.size, 6),
         }
         for label, count in enumerate(np.bincount(indices.ravel()).tolist())
         if count
     ]
-    write_labels(path, indices, table[: legend[-1]["label"] + 1], {"legend": json.dumps(legend)})
+    text = {"legend": json.dumps(legend)}
+    if indices.dtype == np.uint8:
+        write_labels(path, indices, table[: legend[-1]["label"] + 1], text)
+    else:
+        write_image(check_output(path, suffixes=[".png"]), Image(indices, text=text))
     write_text(legend_path(path), json.dumps(legend, indent=2) + "\n")
     return legend
 
 
-def overlay_labels(
-    image: Image | np.ndarray, labels: np.ndarray, colours: Colours | None = None
-) -> np.ndarray:
+def overlay_labels(image: ImageLike, labels: np.ndarray, colours: Colours | None = None) -> np.ndarray:
     """Return the image as 8-bit RGB, tinted by its labels and with their boundaries drawn in white."""
     shown = np.atleast_3d(for_screen(Image.of(image)))
-    tinted = (0.4 * palette(colours)).astype(np.uint8)[labels]
+    tinted = (0.4 * palette(labels.max() + 1, colours)).astype(np.uint8)[labels]
     tinted += (0.6 * np.arange(256)).astype(np.uint8)[shown]
     tinted[1:][labels[1:] != labels[:-1]] = 255
     tinted[:, 1:][labels[:, 1:] != labels[:, :-1]] = 255

@@ -67,6 +67,12 @@ def restored(labels: np.ndarray, present: np.ndarray) -> np.ndarray:
     return np.append(present, NO_LABEL).astype(np.int16)[labels]
 
 
+def largest_first(labels: np.ndarray) -> np.ndarray:
+    """Renumber labels from 0 by falling area."""
+    order = np.argsort(-np.bincount(labels[labels != NO_LABEL]), kind="stable")
+    return restored(labels, np.argsort(order))
+
+
 def by_tiles(label: Callable[[Tile], np.ndarray], shape: tuple[int, ...], side: int) -> np.ndarray:
     """Label a grid in overlapping tiles, on threads. Memory then depends on the tile alone."""
     margin = 12

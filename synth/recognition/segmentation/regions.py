@@ -111,8 +111,7 @@ def from_count(grid: Grid, count: int, smoothness: float, rng: np.random.Generat
 
     attempts = thread_map(attempt, zip(_ATTEMPTS, rng.spawn(len(_ATTEMPTS)), strict=True))
     best = settled(min(attempts, key=embedding.disorder), sweeps=12)
-    ranks = np.argsort(np.argsort(-np.bincount(best), kind="stable"))
-    return embedding.as_grid(ranks[best])
+    return embedding.as_grid(best)
 
 
 def _cluster(all_points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

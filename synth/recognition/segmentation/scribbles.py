@@ -1,127 +1,165 @@
-"""Turn a picture of brush strokes into labels, however it was painted and saved."""
+"""Turn pictures of brush strokes into labels, however they were painted and saved."""
 
+import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import PIL.Image
 
 from synth.errors import InputError
 from synth.files import PathLike
-from synth.images import Image, read_image, to_display
-from synth.images.formats.pillow import open_header
-from synth.recognition.segmentation.grids import dilated
+from synth.images import Image, ImageLike, as_image, read_image, to_display
+from synth.recognition.segmentation.strokes import MAX_LABELS, NOISE, Colour, distance, find_strokes
 
-_EXACT_COLOURS = 65  # A drawing with more has soft edges or compression noise.
-_NOISE = 40  # The most that compression moves a colour, out of 255.
+MAX_VALUE = 32_000
 
 
 class Scribbles(NamedTuple):
     """A label for each pixel, 0 where unmarked, and each label's colour if the strokes have colours."""
 
     labels: np.ndarray
-    colours: dict[int, tuple[int, ...]]
+    colours: dict[int, Colour]
 
 
-def read_scribbles(path: PathLike, image: Image | np.ndarray) -> Scribbles:
+class Drawing(NamedTuple):
+    """One picture's marks: where they are, and each one's place among `keys`.
+
+    A key is a label's own value, or a colour that has no number yet. `blur` is how far a colour may be off.
+    """
+
+    marked: np.ndarray
+    places: np.ndarray
+    keys: list[int] | list[Colour]
+    colours: dict[int, Colour]
+    blur: int = 0
+
+
+def read_scribbles(path: PathLike | ImageLike, image: ImageLike) -> Scribbles:
     """Read strokes painted on a plain or transparent background, or on a copy of `image`.
 
-    Each colour is a label. Grey values and palette indices from 1 to 255 are kept as the labels; other
-    colours are numbered from 1 in the order of their hexadecimal codes.
+    Each colour is a label. Grey values and palette indices are kept as the labels; other colours are
+    numbered from 1 in the order of their hexadecimal codes.
+
+    Parameters
+    ----------
+    path : path, array_like, Image or Pillow image
+        The strokes.
+    image : array_like, Image or Pillow image
+        The image that they mark.
     """
-    drawing, image = read_image(path), Image.of(image)
-    if drawing.pixels.shape[:2] != image.pixels.shape[:2]:
-        sizes = ["{1}x{0}".format(*each.pixels.shape) for each in (drawing, image)]
-        raise InputError(f"the scribbles {path} are {sizes[0]} but the image is {sizes[1]}; they must match")
-    rgb = _rgb(drawing, keep_labels=True)
-    marked, firm, tolerance = _strokes(rgb, drawing.visible, _rgb(image))
-    colours = _stroke_colours(rgb[firm], tolerance)
-    if not 2 <= len(colours) < _EXACT_COLOURS:
+    image = Image.of(image)
+    drawing = read_drawing(path, image)
+    (values,), colours = number_labels([drawing], _name_of(path))
+    labels = np.zeros(image.pixels.shape[:2], np.int16)
+    labels.flat[drawing.marked] = values
+    return Scribbles(labels, colours)
+
+
+def read_drawing(source: PathLike | ImageLike, image: Image) -> Drawing:
+    """Find the marks in one picture of strokes, which may have any number of colours."""
+    name = _name_of(source)
+    picture = read_image(source) if isinstance(source, str | os.PathLike) else as_image(source, name)
+    if picture.pixels.shape[:2] != image.pixels.shape[:2]:
+        sizes = ["{1}x{0}".format(*each.pixels.shape) for each in (picture, image)]
+        raise InputError(f"{name} are {sizes[0]} but the image is {sizes[1]}; they must match")
+    # A bare plane of integers is a map of labels whatever they are, while a file may be a painting.
+    if (
+        isinstance(source, np.ndarray | list)
+        and picture.pixels.ndim == 2
+        and picture.pixels.dtype.kind in "ui"
+    ):
+        return _from_values(picture.pixels, name)
+    if (values := _label_values(picture)) is not None:
+        return _from_values(values, name)
+    alpha = picture.pixels[..., -1] if picture.has_alpha else None
+    opacity = None if alpha is None else alpha / np.float32(alpha.max() or 1)
+    numbers, colours, exact = find_strokes(_rgb(picture), opacity, _rgb(image))
+    marked = np.flatnonzero(numbers)
+    indices = _palette_indices(source) if exact else None
+    if indices is not None and indices.shape == numbers.shape and indices.flat[marked].all():
+        shown = dict(zip(indices.flat[marked].tolist(), numbers.flat[marked].tolist(), strict=True))
+        drawing = _from_values(np.where(numbers, indices, 0), name)
+        return drawing._replace(colours={index: colours[number - 1] for index, number in shown.items()})
+    places = numbers.flat[marked] - 1
+    if all(0 < min(colour) == max(colour) for colour in colours):
+        return Drawing(marked, places, [colour[0] for colour in colours], {}, 0 if exact else NOISE)
+    return Drawing(marked, places, colours, {}, 0 if exact else 2 * NOISE)
+
+
+def number_labels(drawings: Sequence[Drawing], name: str) -> tuple[list[np.ndarray], dict[int, Colour]]:
+    """Return the label of each mark of each drawing, alike for like strokes, and the labels' colours."""
+    coloured = any(isinstance(key, tuple) for drawing in drawings for key in drawing.keys)
+    known: list[Colour] = []
+    found, blur = [], max(drawing.blur for drawing in drawings)
+    for drawing in drawings:
+        own: list[Colour] = []
+        for key in drawing.keys:
+            if isinstance(key, int):
+                key = drawing.colours.get(key, (key,) * 3) if coloured else (key,)
+            gaps = [(distance(np.array(other), key), other) for other in known if other not in own]
+            own.append(min(gaps)[1] if gaps and min(gaps)[0] <= blur else key)
+        known += [key for key in own if key not in known]
+        found.append(own)
+    if not 2 <= len(known) <= MAX_LABELS:
         raise InputError(
-            f"{path} has strokes of {len(colours)} colour(s); paint 2 to {_EXACT_COLOURS - 1} colours on a "
-            "plain or transparent background, or on a copy of the image"
+            f"{name} have strokes of {len(known)} colour(s); paint 2 to {MAX_LABELS} colours on a plain or "
+            "transparent background, or on a copy of the image"
         )
-    nearest = np.zeros(np.count_nonzero(marked), np.int16)
-    strokes = rgb[marked]
-    for number, colour in enumerate(colours, 1):
-        nearest[_distance(strokes, colour) <= tolerance] = number
-    labels = np.zeros(marked.shape, np.int16)
-    labels[marked] = nearest
-    grey = all(len(set(colour)) == 1 for colour in colours)
-    own = _palette_indices(path, colours) or [colour[0] for colour in colours if grey]
-    numbers = own if own and min(own) > 0 else list(range(1, len(colours) + 1))
-    return Scribbles(
-        np.array([0, *numbers], np.int16)[labels], {} if grey else dict(zip(numbers, colours, strict=True))
+    labels = {key: number if coloured else key[0] for number, key in enumerate(sorted(known), 1)}
+    colours = {label: key for key, label in labels.items()} if coloured else {}
+    for drawing in [] if coloured else drawings:
+        colours |= drawing.colours
+    tables = [np.array([labels[key] for key in own], np.int16) for own in found]
+    return [table[drawing.places] for table, drawing in zip(tables, drawings, strict=True)], colours
+
+
+def _name_of(source: object) -> str:
+    return f"the scribbles {source}" if isinstance(source, str | os.PathLike) else "the scribbles"
+
+
+def _from_values(values: np.ndarray, name: str) -> Drawing:
+    if values.min() < 0 or values.max() > MAX_VALUE:
+        raise InputError(f"{name} must be 0 where unmarked, and elsewhere from 1 to {MAX_VALUE:,}")
+    marked = np.flatnonzero(values)
+    keys, places = np.unique(values.flat[marked], return_inverse=True)
+    return Drawing(marked, places, [int(key) for key in keys], {})
+
+
+def _label_values(picture: Image) -> np.ndarray | None:
+    """The values of a grey picture of whole numbers that are too dark or too large to be shades of paint."""
+    pixels = np.atleast_3d(_whole_bytes(picture.colour))
+    values, peak = pixels[..., 0], pixels.max()
+    if picture.visible is not None or (pixels != pixels[..., :1]).any() or not peak <= MAX_VALUE:
+        return None
+    if values.dtype == np.uint8:
+        return values if peak <= MAX_LABELS else None
+    return values if not (values % 1).any() and len(np.unique(values)) <= MAX_LABELS + 1 else None
+
+
+def _whole_bytes(pixels: np.ndarray) -> np.ndarray:
+    """Undo a conversion of 8-bit values to a wider type."""
+    if pixels.dtype == np.uint16 and not (pixels % 257).any():
+        return (pixels // 257).astype(np.uint8)
+    fits = pixels.dtype.kind != "f" or (pixels.max() > 1 and not (pixels % 1).any())
+    return (
+        pixels.astype(np.uint8, copy=False) if fits and 0 <= pixels.min() <= pixels.max() <= 255 else pixels
     )
 
 
-def _rgb(image: Image, keep_labels: bool = False) -> np.ndarray:
-    pixels = image.colour
-    are_labels = keep_labels and pixels.dtype.kind in "ui" and 0 <= pixels.min() <= pixels.max() <= 255
-    shown = np.atleast_3d(pixels if are_labels else to_display(pixels))[..., :3].astype(np.int16)
+def _rgb(image: Image) -> np.ndarray:
+    shown = np.atleast_3d(to_display(_whole_bytes(image.colour)))[..., :3].astype(np.int16)
     return shown if shown.shape[2] == 3 else np.broadcast_to(shown[..., :1], (*shown.shape[:2], 3))
 
 
-def _distance(rgb: np.ndarray, other: np.ndarray | tuple[int, ...]) -> np.ndarray:
-    red, green, blue = np.moveaxis(np.abs(rgb - np.asarray(other, np.int16)), -1, 0)
-    return np.maximum(np.maximum(red, green), blue)
-
-
-def _by_frequency(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    codes, counts = np.unique(rgb.reshape(-1, 3) @ [1 << 16, 1 << 8, 1], return_counts=True)
-    order = np.argsort(-counts, kind="stable")
-    return (codes[order, None] >> [16, 8, 0]) & 255, counts[order]
-
-
-def _strokes(
-    rgb: np.ndarray, visible: np.ndarray | None, photo: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """Return the marked pixels, those of them that show a stroke's true colour, and the colours' noise."""
-    if visible is not None and visible.mean() < 0.5:
-        return visible, visible, 0 if len(_by_frequency(rgb[visible])[0]) <= 16 else _NOISE
-    step = max(1, int(rgb[..., 0].size ** 0.5) // 500)
-    sample = rgb[::step, ::step]
-    colours = _by_frequency(sample)[0]
-    plain = np.mean(_distance(sample, tuple(colours[0])) <= 2)
-    copied = np.mean(_distance(sample, photo[::step, ::step]) <= 2)
-    if copied > plain or (plain < 0.5 and len(colours) > _EXACT_COLOURS):
-        marked = _without_specks(_distance(rgb, photo) > _NOISE)
-        # Soft edges and compression mix the picture in, which dulls a colour.
-        saturation = _distance(rgb, np.roll(rgb, 1, 2)) * marked
-        return marked, marked & (saturation == dilated(saturation, 4)), _NOISE
-    # In a map of small numbers, 0 means unmarked however rare it is.
-    rare_black = plain < 0.5 and not colours.any(1).all()
-    background = (0, 0, 0) if rare_black or colours.max() < _EXACT_COLOURS else colours[0]
-    contrast = _distance(rgb, background)
-    exact = len(_by_frequency(rgb[contrast > 0])[0]) < _EXACT_COLOURS
-    marked = contrast > (0 if exact else _NOISE)
-    # A soft edge always lies beside a stronger colour.
-    return marked, marked & (contrast == dilated(contrast, 1 if exact else 3)), 0 if exact else _NOISE
-
-
-def _without_specks(marked: np.ndarray) -> np.ndarray:
-    from scipy import ndimage
-
-    blobs = ndimage.label(marked, np.ones((3, 3)))[0]
-    return marked & (np.bincount(blobs.ravel()) >= 8)[blobs]
-
-
-def _stroke_colours(rgb: np.ndarray, tolerance: int) -> list[tuple[int, ...]]:
-    """The commonest colours, each standing for those near it."""
-    colours, counts = _by_frequency(rgb)
-    found: list[tuple[int, ...]] = []
-    least = 0.01 * len(rgb) if tolerance else 0
-    while counts.sum() > least and len(found) < _EXACT_COLOURS:
-        near = _distance(colours, colours[0]) <= 2 * tolerance
-        if counts[near].sum() > least:
-            found.append(tuple(colours[0].tolist()))
-        colours, counts = colours[~near], counts[~near]
-    return sorted(found)
-
-
-def _palette_indices(path: PathLike, colours: list[tuple[int, ...]]) -> list[int]:
-    """Where a palette PNG lists these colours; nothing for any other file."""
-    with open(path, "rb") as file:
-        if not file.peek(4).startswith(b"\x89PNG"):
-            return []
-        picture = open_header(file, "PNG")
-        entries = list(map(tuple, np.reshape(picture.getpalette() or [], (-1, 3)).tolist()))
-    return [entries.index(colour) for colour in colours] if set(colours) <= set(entries) else []
+def _palette_indices(source: PathLike | ImageLike) -> np.ndarray | None:
+    """The indices of a palette PNG, TIFF or Pillow image. Those of a GIF are the encoder's choice."""
+    if isinstance(source, PIL.Image.Image):
+        return np.asarray(source) if source.mode == "P" and source.format != "GIF" else None
+    if isinstance(source, str | os.PathLike):
+        try:
+            with PIL.Image.open(source, formats=["PNG", "TIFF"]) as picture:
+                return _palette_indices(picture)
+        except OSError:
+            pass
+    return None

@@ -8,13 +8,12 @@ from numbers import Integral
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from synth import parallel
 from synth.errors import InputError
 from synth.files import PathLike
 from synth.filters.windows import Seed
-from synth.images import Image, as_mask, check_image
+from synth.images import Image, ImageLike, as_image, as_mask
 from synth.recognition.pictures import Source
 from synth.recognition.segmentation import potts
 from synth.recognition.segmentation.boundaries import refine
@@ -32,11 +31,13 @@ from synth.recognition.segmentation.grids import (
     Tile,
     by_tiles,
     enlarged,
+    largest_first,
     renumbered,
     restored,
     window_means,
 )
 from synth.recognition.segmentation.regions import from_count, from_marks
+from synth.recognition.segmentation.scribbles import read_scribbles
 from synth.recognition.segmentation.windows import CELL, LEVELS, WindowClassifier
 
 if TYPE_CHECKING:
@@ -53,13 +54,13 @@ _TILE = 128
 
 
 def segment(
-    image: ArrayLike | Image,
+    image: ImageLike,
     *,
     model: "Recognizer | WindowClassifier | PathLike | None" = None,
-    scribbles: ArrayLike | None = None,
+    scribbles: ImageLike | PathLike | None = None,
     regions: int | None = None,
     window: int | None = None,
-    mask: ArrayLike | None = None,
+    mask: ImageLike | None = None,
     rng: Seed = 0,
     threads: int | None = None,
 ) -> np.ndarray:
@@ -94,8 +95,8 @@ def segment(
         raise InputError("give exactly one of model, scribbles and regions")
     _check_range("regions", regions, 1, MAX_REGIONS)
     _check_range("window", window, MIN_WINDOW, MAX_WINDOW)
-    image = image if isinstance(image, Image) else Image.of(check_image(image, allow_nan=True))
-    shape = check_image(image.pixels, "the image", min_side=MIN_SIDE, allow_nan=True).shape[:2]
+    image = as_image(image, min_side=MIN_SIDE, allow_nan=True)
+    shape = image.pixels.shape[:2]
     visible = np.ones(shape, bool) if mask is None else as_mask(mask, shape, allow_full=True)
     if (opaque := image.visible) is not None:
         visible &= opaque
@@ -110,11 +111,11 @@ def segment(
         if model is not None:
             labels[box] = _with_model(planes, visible[box], _classifier_of(model), window)
         elif scribbles is not None:
-            values, marks = _marks_of(scribbles, visible)
+            values, marks = _marks_of(scribbles, image, visible)
             labels[box] = restored(_without_model(planes, visible[box], marks[box], window, rng), values)
         else:
             assert regions is not None
-            labels[box] = _without_model(planes, visible[box], int(regions), window, rng)
+            labels[box] = largest_first(_without_model(planes, visible[box], int(regions), window, rng))
     return labels
 
 
@@ -134,21 +135,14 @@ def _classifier_of(model: "Recognizer | WindowClassifier | PathLike") -> WindowC
     return windows
 
 
-def _marks_of(scribbles: ArrayLike, visible: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _marks_of(
+    scribbles: ImageLike | PathLike, image: Image, visible: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the scribbles' values, and each pixel's position among them."""
-    scribbles = np.asarray(scribbles)
-    if scribbles.shape != visible.shape or scribbles.dtype.kind not in "ui":
-        raise InputError(
-            f"scribbles must be whole numbers shaped {visible.shape} like the image, "
-            f"not {scribbles.dtype} shaped {scribbles.shape}"
-        )
-    if scribbles.min() < 0 or scribbles.max() > 32_000:
-        raise InputError("scribbles must be 0 where unmarked, and elsewhere from 1 to 32,000")
-    values, marks = renumbered(
-        np.where(visible & (scribbles > 0), scribbles.astype(np.int16), potts.NO_LABEL)
-    )
-    if not 2 <= len(values) <= MAX_REGIONS:
-        raise InputError(f"the scribbles must mark 2 to {MAX_REGIONS} different labels, not {len(values)}")
+    labels = read_scribbles(scribbles, image).labels
+    values, marks = renumbered(np.where(visible & (labels > 0), labels, potts.NO_LABEL))
+    if len(values) < 2:
+        raise InputError(f"the scribbles must mark at least 2 labels on visible pixels, not {len(values)}")
     return values, marks
 
 
