@@ -1,0 +1,77 @@
+"""An image as filters see it: planes of floats, and which of their pixels count."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from synth.spectral.pyramid import resize, scaled, shrink_mask
+
+
+def whole_windows(usable: np.ndarray, size: int, dilation: int = 1, stride: int = 1) -> np.ndarray:
+    """Which windows hold only ``usable`` pixels, shaped like the responses."""
+    span = (size - 1) * dilation + 1
+    inside = ndimage.minimum_filter(usable, span, mode="constant", origin=-(span // 2))
+    return inside[
+        : max(0, inside.shape[0] - span + 1) : stride, : max(0, inside.shape[1] - span + 1) : stride
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """Attributes
+    ----------
+    planes
+        Float32 (channels, height, width).
+    usable
+        The pixels that a window may hold. ``None`` for all.
+    wraps
+        Whether windows go on across the edges. Otherwise only whole ones count.
+    weights
+        (height, width): how much the window around each pixel counts. ``None`` if all count alike.
+    guides
+        How many of the last planes are guides, which filters see and no sampler changes.
+    """
+
+    planes: np.ndarray
+    usable: np.ndarray | None = None
+    wraps: bool = False
+    weights: np.ndarray | None = None
+    guides: int = 0
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.planes.shape[1], self.planes.shape[2]
+
+    @property
+    def channels(self) -> int:
+        """How many planes belong to the image itself."""
+        return len(self.planes) - self.guides
+
+    @property
+    def area(self) -> int:
+        return self.planes[0].size if self.usable is None else int(np.count_nonzero(self.usable))
+
+    @property
+    def values(self) -> np.ndarray:
+        """The usable pixels, (planes, pixels)."""
+        planes = self.planes
+        return planes.reshape(len(planes), -1) if self.usable is None else planes[:, self.usable]
+
+    def window_count(self, radius: int) -> int:
+        if self.wraps:
+            return self.area
+        if self.usable is not None:
+            return int(whole_windows(self.usable, 2 * radius + 1).sum())
+        rows, columns = (max(side - 2 * radius, 0) for side in self.shape)
+        return rows * columns
+
+    def shrunk(self, scale: float | tuple[float, float]) -> "Stack":
+        """The level of the pyramid whose sides are ``scale`` times these."""
+        shape = scaled(self.shape, scale)
+        return replace(
+            self,
+            planes=resize(self.planes, shape, self.wraps),
+            usable=None if self.usable is None else shrink_mask(self.usable, shape),
+            weights=None if self.weights is None else resize(self.weights[None], shape)[0].clip(0),
+        )
