@@ -19,13 +19,14 @@ import numpy as np
 import synth
 from synth.filters import ica_filters, sample_windows
 from synth.images import list_images
+from synth.model.grid import Grid
 from synth.parallel import threads
 from synth.sampler.gibbs.finish import REPORTED_BINS, Finisher
 from synth.sampler.gibbs.layout import Rule, arrange, bin_scales
 from synth.sampler.gibbs.sweeps import sweep
 from synth.spectral.histograms import frequencies
 from synth.spectral.responses import respond
-from synth.spectral.target import Grid, Target, count, l1_errors, measure, merged
+from synth.spectral.target import Target, count, l1_errors, measure, merged
 
 
 @numba.njit

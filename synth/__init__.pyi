@@ -30,7 +30,7 @@ from .report.categories import write_categories as write_categories
 from .model.model import Model as Model
 from .synthesis.models import analyze as analyze
 from .synthesis.objects import object as object
-from .synthesis.settings import Options as Options
+from .synthesis.options import Options as Options
 from .synthesis.textures import texture as texture
 from .synthesis.trace import Trace as Trace
 from .synthesis.batches import textures as textures

@@ -10,12 +10,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 from synth.filters import ica_filters, sample_windows
+from synth.model.grid import Grid, value_grid
 from synth.parallel import threads
 from synth.sampler.gibbs import sweeps as exact
-from synth.sampler.gibbs.finish import BINS, REPORTED_BINS, Finisher
+from synth.sampler.gibbs.finish import Finisher
 from synth.sampler.gibbs.layout import Rule
 from synth.sampler.gibbs.sweeps import sweep
-from synth.spectral.target import Grid, Target, count, l1_errors, measure, value_grid
+from synth.spectral.target import BINS, REPORTED_BINS, Target, count, l1_errors, measure
 
 
 def naive_counts(planes, target, usable=None, wrap=True):

@@ -5,10 +5,11 @@ import pytest
 
 import synth
 from synth.filters import classic_bank
+from synth.model.grid import value_grid
 from synth.sampler import checkpoint
 from synth.sampler.gibbs import sweeps as exact
 from synth.sampler.gibbs.layout import Rule
-from synth.spectral.target import measure, value_grid
+from synth.spectral.target import measure
 from synth.synthesis.trace import Trace
 
 

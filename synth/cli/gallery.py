@@ -71,7 +71,7 @@ def command(
     and then only --quality applies.
     """
     from synth import parallel
-    from synth.synthesis.settings import read_filters
+    from synth.filters.learn import read_filters
 
     options = [] if quality == "normal" else ["--quality", quality]
     with parallel.threads(threads):

@@ -172,3 +172,11 @@ def _load(sources: Iterable[Image | Path], grey: bool) -> Iterator[tuple[np.ndar
         image = source if isinstance(source, Image) else read_image(source)
         planes = to_planes(image.colour)
         yield to_grey(planes) if grey else planes, image.visible
+
+
+def read_filters(filters: str | Bank | PathLike | None) -> str | Bank | None:
+    if filters is None or isinstance(filters, Bank) or (isinstance(filters, str) and filters in KINDS):
+        return filters
+    if isinstance(filters, str | os.PathLike) and os.path.exists(filters):
+        return Bank.load(filters)
+    raise InputError(f"filters must be one of {', '.join(KINDS)}, or a saved bank, not {str(filters)!r:.200}")

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from synth.model.curves import Curve, fit_curve
-from synth.spectral.target import FINEST_GRID
+from synth.model.grid import FINEST_GRID
 
 _WHITENING = 0.16
 """Each principal axis is scaled by ``variance ** -_WHITENING``, so that faint colour still counts."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from synth.spectral.target import FINEST_GRID
+from synth.model.grid import FINEST_GRID
 
 _QUARTER_WIDTHS, _BULK_WIDTHS = 40, 8
 """A range needs a curve if it spans so many widths of the densest quarter of the values, and of their middle

@@ -1,22 +1,24 @@
-"""The saved form of a model. docs/formats.md lists its arrays."""
+"""Read and check a saved model. docs/formats.md lists its arrays."""
+
+from typing import Any
 
 import numpy as np
 
-from synth.archive import Archive, load_archive, save_archive
+from synth.archive import Archive, load_archive
 from synth.errors import InputError
 from synth.files import PathLike
 from synth.images import check_size
 from synth.model.channels import Channels
 from synth.model.curves import Curve
+from synth.model.grid import Grid
 from synth.model.level import Level
-from synth.model.model import Model
 from synth.spectral.fine_bins import BINS
 from synth.spectral.noise import LAGS, Noise
 from synth.spectral.responses import FILTER_STEP
 from synth.spectral.target import BINS as FINISHING_BINS
-from synth.spectral.target import Grid, Target
+from synth.spectral.target import Target
 
-_KIND, _VERSION = "synthesis model", 1
+KIND, VERSION = "synthesis model", 1
 _DTYPES = [
     "bool",
     "float16",
@@ -28,48 +30,9 @@ _LARGEST = 1e9
 """No sound weight, response or pixel in a model comes near this, and products of such stay finite."""
 
 
-def model_arrays(model: Model) -> dict[str, np.ndarray]:
-    """The model's arrays, by their names in the file."""
-    channels, finishing = model.channels, model.finishing
-    arrays = {
-        name: getattr(channels, name) for name in ("source", "offset", "scale", "mean", "axes", "inverse")
-    }
-    arrays["grid"] = np.array(model.grid)
-    arrays |= {f"curve_{channel}": np.array(curve) for channel, curve in channels.curves.items()}
-    if finishing.stacks:
-        arrays["finishing_filters"] = finishing.stacks[0]
-        arrays["finishing_ranges"] = np.array([finishing.low, finishing.high])
-        arrays["finishing_shares"] = finishing.frequencies
-    if model.fixed is not None:
-        arrays["fixed"] = model.fixed
-    if model.period is not None:
-        arrays["period"] = np.array(model.period, np.int64)
-    if model.icc_profile is not None:
-        arrays["icc_profile"] = np.frombuffer(model.icc_profile, np.uint8)
-    for index, level in enumerate(model.levels):
-        parts = {
-            name: np.asarray(getattr(level, name))
-            for name in ("scale", "support", "weights", "spans", "shares")
-        }
-        arrays |= {f"level_{index}_{name}": array for name, array in (parts | level.noise._asdict()).items()}
-    return arrays
-
-
-def save_model(model: Model, path: PathLike) -> None:
-    metadata = {
-        "height": model.shape[0],
-        "width": model.shape[1],
-        "dtype": model.channels.dtype.name,
-        "ndim": model.channels.ndim,
-        "levels": len(model.levels),
-        "has_alpha": model.has_alpha,
-    }
-    save_archive(path, _KIND, _VERSION, metadata, model_arrays(model))
-
-
-def load_model(path: PathLike) -> Model:
-    """Load a model, checking all that the kernels take on trust."""
-    archive = load_archive(path, _KIND, _VERSION)
+def read_fields(path: PathLike) -> dict[str, Any]:
+    """The fields of a saved `Model`, checking all that the kernels take on trust."""
+    archive = load_archive(path, KIND, VERSION)
     shape = archive.value("height", int, low=1), archive.value("width", int, low=1)
     channels = _read_channels(archive)
     try:
@@ -88,8 +51,17 @@ def load_model(path: PathLike) -> Model:
     profile = archive.array("icc_profile", np.uint8, (None,)).tobytes() if "icc_profile" in archive else None
     period = tuple(archive.array("period", np.int64, (2,)).tolist()) if "period" in archive else None
     _require(archive, "period", period is None or min(period) > 0)
-    finishing = _read_finishing(archive, units)
-    return Model(shape, channels, levels, finishing, grid, fixed, has_alpha, profile, period)
+    return {
+        "shape": shape,
+        "channels": channels,
+        "levels": levels,
+        "finishing": _read_finishing(archive, units),
+        "grid": grid,
+        "fixed": fixed,
+        "has_alpha": has_alpha,
+        "icc_profile": profile,
+        "period": period,
+    }
 
 
 def _require(archive: Archive, name: str, sound: object) -> None:

@@ -11,10 +11,11 @@ from synth.model.level_filters import centre_taps, disc, embed, grouped_filters
 from synth.model.recipes import Recipe
 from synth.model.schedule import by_octave
 from synth.spectral.fine_bins import BINS, SAMPLED_BLOCKS, bin_edges, count_blocks, occupied_blocks, workspace
-from synth.spectral.histograms import blend, frequencies, whole_windows
+from synth.spectral.histograms import blend, frequencies
 from synth.spectral.noise import Noise
 from synth.spectral.pyramid import octave_of
 from synth.spectral.responses import BLOCK, lay_out
+from synth.spectral.stack import Stack, whole_windows
 
 LEAST_WINDOWS = 16
 _WINDOW_SHARE, _LEAST_AREA = 1 / 8, 8
@@ -27,30 +28,6 @@ _FLAT = 1e-4
 """A level whose contrast is under this share of the image's holds only rounding."""
 
 
-class Scale(NamedTuple):
-    """An exemplar at one level: its planes, its usable pixels (``None`` for all), and its weight in a mix.
-
-    Only a pattern of whole periods ``wraps``. Other exemplars give just their whole windows.
-    """
-
-    planes: np.ndarray
-    usable: np.ndarray | None
-    weight: float | None = None
-    wraps: bool = False
-
-    @property
-    def area(self) -> int:
-        return self.planes[0].size if self.usable is None else int(self.usable.sum())
-
-    def window_count(self, radius: int) -> int:
-        if self.wraps:
-            return self.area
-        if self.usable is not None:
-            return int(whole_windows(self.usable, 2 * radius + 1).sum())
-        rows, columns = (max(side - 2 * radius, 0) for side in self.planes.shape[1:])
-        return rows * columns
-
-
 class _Windows(NamedTuple):
     """The windows of an exemplar, as the kernels take them."""
 
@@ -59,14 +36,14 @@ class _Windows(NamedTuple):
     counted: np.ndarray
 
     @classmethod
-    def of(cls, scale: Scale, support: np.ndarray, framed: bool) -> "_Windows":
-        size, planes = support.shape[-1], scale.planes
+    def of(cls, stack: Stack, support: np.ndarray, framed: bool) -> "_Windows":
+        size, planes = support.shape[-1], stack.planes
         if framed:
             planes = frame(planes, size // 2)
-        elif scale.wraps:
+        elif stack.wraps:
             planes = np.pad(planes, ((0, 0), (size // 2,) * 2, (size // 2,) * 2), "wrap")
         layout = lay_out(planes, size)
-        whole = None if scale.usable is None else whole_windows(scale.usable, size)
+        whole = None if stack.usable is None else whole_windows(stack.usable, size)
         return cls(layout.flat, layout.offsets[support.ravel()], layout.counted(whole))
 
     def sample(self, count: int, centres: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -90,17 +67,17 @@ class _Windows(NamedTuple):
         return counts
 
 
-def _radius_limit(scales: Sequence[Scale], framed: bool, wanted: int) -> int:
+def _radius_limit(stacks: Sequence[Stack], mixed: bool, framed: bool, wanted: int) -> int:
     """The largest radius up to ``wanted`` that leaves enough whole windows, or -1.
 
     A mix needs enough in each exemplar, and a pool in any.
     """
     if framed:
-        return min(wanted, max(3, min(scales[0].planes.shape[1:]) // 2))
-    need = any if scales[0].weight is None else all
+        return min(wanted, max(3, min(stacks[0].planes.shape[1:]) // 2))
+    need = all if mixed else any
     for radius in range(wanted, -1, -1):
         # Windows too few for the pixels would see only the middle of the exemplar.
-        if need(one.window_count(radius) >= max(LEAST_WINDOWS, one.area / 4) for one in scales):
+        if need(one.window_count(radius) >= max(LEAST_WINDOWS, one.area / 4) for one in stacks):
             return radius
     return -1
 
@@ -114,38 +91,38 @@ def _spans(weights: np.ndarray, mean: np.ndarray, probes: np.ndarray) -> np.ndar
 
 
 def analyze_level(
-    scales: Sequence[Scale],
+    stacks: Sequence[Stack],
+    shares: Sequence[float] | None,
     scale: tuple[float, float],
     noise: Noise,
-    filters: str | Bank,
     recipe: Recipe,
     framed: bool,
     rng: np.random.Generator,
 ) -> Level | None:
-    """Describe one level of some exemplars, pooled or else mixed by their weights.
+    """Describe one level of some exemplars, pooled or else mixed in these ``shares``.
 
     Returns ``None`` if the level is flat, or its usable part too small for a window.
     """
-    octave = octave_of(scale)
+    octave, filters = octave_of(scale), recipe.bank
     area, count = by_octave(recipe.area, octave), round(by_octave(recipe.filters, octave))
     if recipe.filters_per_pixel is not None:
-        pixels = sum(one.area for one in scales)
+        pixels = sum(one.area for one in stacks)
         area = min(area, max(_LEAST_AREA, pixels * _WINDOW_SHARE**2))
         count = min(count, round(pixels * recipe.filters_per_pixel))
-    if len(scales[0].planes) == 1:
+    if len(stacks[0].planes) == 1:
         count = round(count * recipe.grey_share)
     wanted = max(filters.sizes) // 2 if isinstance(filters, Bank) else int(np.sqrt(area + 1e-6))
-    if (radius := _radius_limit(scales, framed, wanted)) < 0:
+    if (radius := _radius_limit(stacks, shares is not None, framed, wanted)) < 0:
         return None
     chosen: str | np.ndarray
     if isinstance(filters, Bank):
         support, chosen = embed(filters, radius)
     else:
         area = min(area, radius * (radius + 2))
-        support, chosen = disc(len(scales[0].planes), area, by_octave(recipe.colour_area, octave)), filters
-    sources = [_Windows.of(one, support, framed) for one in scales]
-    portions = np.array([one.weight for one in scales], float)
-    if scales[0].weight is None:
+        support, chosen = disc(len(stacks[0].planes), area, by_octave(recipe.colour_area, octave)), filters
+    sources = [_Windows.of(one, support, framed) for one in stacks]
+    portions = np.array(shares, float)
+    if shares is None:
         portions = frequencies(np.array([np.count_nonzero(source.counted) for source in sources]))
 
     sizes = np.ceil(portions * max(2000, count * recipe.windows_per_filter)).astype(int)
@@ -161,11 +138,9 @@ def analyze_level(
     weights = grouped_filters(chosen, count, windows, support, recipe, rng)
     spans = _spans(weights, windows.mean(0), np.concatenate([sample[:_SPAN_WINDOWS] for sample in samples]))
 
-    shares = frequencies(np.array([source.histograms(weights, spans, rng) for source in sources]))
-    if scales[0].weight is None:
-        pooled = np.tensordot(portions, shares, 1)
+    each = frequencies(np.array([source.histograms(weights, spans, rng) for source in sources]))
+    if shares is None:
+        pooled = np.tensordot(portions, each, 1)
     else:
-        pooled = blend(
-            shares.reshape(len(shares), -1, BINS), bin_edges(spans).reshape(-1, BINS + 1), portions
-        )
-    return Level(scale, support, weights, spans, pooled.reshape(shares.shape[1:]), noise)
+        pooled = blend(each.reshape(len(each), -1, BINS), bin_edges(spans).reshape(-1, BINS + 1), portions)
+    return Level(scale, support, weights, spans, pooled.reshape(each.shape[1:]), noise)

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from synth.archive import save_archive
 from synth.files import PathLike
 from synth.images import Image
 from synth.model.channels import Channels
+from synth.model.file import KIND, VERSION, read_fields
+from synth.model.grid import Grid
 from synth.model.level import Level
-from synth.spectral.target import Grid, Target
+from synth.spectral.target import Target
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,15 +61,53 @@ class Model:
             np.broadcast_to(np.zeros((), self.channels.dtype), shape), self.has_alpha, self.icc_profile
         )
 
+    def in_range(self, planes: np.ndarray) -> np.ndarray:
+        """The units of some planes, clipped to the exemplar's range."""
+        units = self.channels.from_planes(planes)
+        low, high = (ends.astype(np.float32)[:, None, None] for ends in self.grid[:2])
+        return np.clip(units, low, high, out=units)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The model's arrays, by their names in the file."""
+        channels, finishing = self.channels, self.finishing
+        arrays = {
+            name: getattr(channels, name) for name in ("source", "offset", "scale", "mean", "axes", "inverse")
+        }
+        arrays["grid"] = np.array(self.grid)
+        arrays |= {f"curve_{channel}": np.array(curve) for channel, curve in channels.curves.items()}
+        if finishing.stacks:
+            arrays["finishing_filters"] = finishing.stacks[0]
+            arrays["finishing_ranges"] = np.array([finishing.low, finishing.high])
+            arrays["finishing_shares"] = finishing.frequencies
+        if self.fixed is not None:
+            arrays["fixed"] = self.fixed
+        if self.period is not None:
+            arrays["period"] = np.array(self.period, np.int64)
+        if self.icc_profile is not None:
+            arrays["icc_profile"] = np.frombuffer(self.icc_profile, np.uint8)
+        for index, level in enumerate(self.levels):
+            parts = {
+                name: np.asarray(getattr(level, name))
+                for name in ("scale", "support", "weights", "spans", "shares")
+            }
+            arrays |= {
+                f"level_{index}_{name}": array for name, array in (parts | level.noise._asdict()).items()
+            }
+        return arrays
+
     def save(self, path: PathLike) -> None:
         """Save the model as a versioned ``.npz`` file."""
-        from synth.model.file import save_model
-
-        save_model(self, path)
+        metadata = {
+            "height": self.shape[0],
+            "width": self.shape[1],
+            "dtype": self.channels.dtype.name,
+            "ndim": self.channels.ndim,
+            "levels": len(self.levels),
+            "has_alpha": self.has_alpha,
+        }
+        save_archive(path, KIND, VERSION, metadata, self.arrays())
 
     @staticmethod
     def load(path: PathLike) -> "Model":
         """Load a model written by `save` or by ``synth analyze``."""
-        from synth.model.file import load_model
-
-        return load_model(path)
+        return Model(**read_fields(path))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
+from synth.filters import Bank
 from synth.model.schedule import Schedule
 
 
@@ -29,6 +30,8 @@ class Recipe:
         The settings of k-means.
     finish
         Whether exact sweeps follow.
+    bank, levels
+        The kind of filter to learn, or a bank to use; and the number of levels, if not the usual.
     """
 
     schedule: Schedule
@@ -45,6 +48,8 @@ class Recipe:
     whitening: float = 0.32
     emphasis: float = 2.4
     finish: bool = True
+    bank: str | Bank = "kmeans"
+    levels: int | None = None
 
 
 # The last values reach only large exemplars, whose coarse levels cost little and hold their features.

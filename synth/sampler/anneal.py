@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -44,8 +44,16 @@ class State:
     """The stage and the energy of every sweep so far."""
 
 
-Watcher = Callable[[State | None, np.ndarray, float], None]
-"""Called before each level and after each sweep with the state, the planes and the share of the work done.
+class Progress(NamedTuple):
+    """The shares of a run's work and of its sweeps that are done, and the next sweep's share of the work."""
+
+    work: float
+    sweeps: float
+    next_sweep: float
+
+
+Watcher = Callable[[State | None, np.ndarray, Progress], None]
+"""Called before each level and after each sweep with the state, the planes and the progress.
 The state is ``None`` during restarts, which may come to nothing and cannot be resumed."""
 
 
@@ -118,7 +126,9 @@ class Annealing:
         state.memory = sweeper.memory
         count = self.schedule.sweeps_at(level.octave) if canvas.free is None or canvas.free.any() else 0
         while True:
-            self.watch(None if trial else state, sweeper.planes, self.done / self.total)
+            swept = 0 if trial else len(state.energies) / self.sweeps
+            progress = Progress(self.done / self.total, swept, self.costs[state.stage] / self.total)
+            self.watch(None if trial else state, sweeper.planes, progress)
             if state.sweep >= count:
                 break
             temperature = self.schedule.temperature_at(state.stage, state.sweep / count)

@@ -8,9 +8,9 @@ import numpy as np
 from synth.model.level import frame
 from synth.model.schedule import Schedule
 from synth.sampler.waves import continue_waves
-from synth.spectral.histograms import whole_windows
 from synth.spectral.noise import Noise
 from synth.spectral.pyramid import resize, shrink_mask, spread
+from synth.spectral.stack import whole_windows
 
 Edges = Literal["wrap", "open", "frame"]
 """Past an edge lies the opposite side, or more texture, or a plain frame that places an object."""

@@ -16,8 +16,6 @@ BINS = 2 * REPORTED_BINS
 """Matching half bins matches the reported histograms, and also those shifted by half a width."""
 BAND = 64
 """Rows of windows counted in one kernel call."""
-FINEST_GRID = 65535
-"""Steps from the least value to the greatest, for pixels that are not whole numbers."""
 
 
 class Target(NamedTuple):
@@ -49,39 +47,6 @@ class Target(NamedTuple):
         for stack in self.stacks:
             yield stack, slice(first, first + len(stack))
             first += len(stack)
-
-
-class Grid(NamedTuple):
-    """Each channel's values: ``low``, ``low + step`` and so on up to ``high``."""
-
-    low: np.ndarray
-    high: np.ndarray
-    step: np.ndarray
-
-    @property
-    def tops(self) -> np.ndarray:
-        """The number of steps from ``low`` to ``high``, forgiving the rounding of float32."""
-        return ((self.high - self.low) / self.step + 0.05).astype(np.int64)
-
-    def thinned(self, levels: int) -> "Grid":
-        """The same range in at most ``levels`` values."""
-        return self._replace(step=np.maximum(self.step, (self.high - self.low) / (levels - 1)))
-
-
-def value_grid(planes: np.ndarray, usable: np.ndarray | None = None) -> Grid:
-    """The coarsest grid that holds the ``usable`` pixels of (channels, height, width) planes.
-
-    Whole numbers keep their common step, such as 16 for 12-bit data at the top of a 16-bit word.
-    """
-    values = planes.reshape(len(planes), -1) if usable is None else planes[:, usable]
-    low, high = values.min(1).astype(float), values.max(1).astype(float)
-    step = (high - low) / FINEST_GRID
-    for channel, pixels in enumerate(values):
-        if high[channel] - low[channel] <= FINEST_GRID and (pixels == np.rint(pixels)).all():
-            step[channel] = np.gcd.reduce(
-                np.flatnonzero(np.bincount((pixels - low[channel]).astype(np.intp)))
-            )
-    return Grid(low, high, np.where(step > 0, step, 1.0))
 
 
 def _wrapped(array: np.ndarray, rows: range, columns: range) -> np.ndarray:

@@ -12,11 +12,12 @@ from typing import TypeVar, Unpack
 import numpy as np
 
 from synth import parallel
-from synth.errors import InputError
+from synth.errors import InputError, check_number
 from synth.images import Image, read_image
 from synth.model.exemplar import Masks, Picture
 from synth.model.model import Model
-from synth.synthesis.settings import Options, Settings, check_number
+from synth.synthesis.options import Options, takes_options
+from synth.synthesis.settings import Settings
 from synth.synthesis.textures import Size, as_size, sample_texture, texture_model
 from synth.synthesis.trace import Trace
 
@@ -28,6 +29,7 @@ MAX_COUNT = 100_000
 Sample = tuple[Image, Trace]
 
 
+@takes_options
 def textures(
     exemplar: Picture | Sequence[Picture] | Model,
     count: int,

@@ -9,16 +9,16 @@ from synth import parallel
 from synth.errors import InputError
 from synth.files import PathLike
 from synth.filters import Bank, classic_bank, learn_filters
+from synth.filters.learn import read_filters
 from synth.images import Image, full_scale, to_planes
 from synth.model.analysis import FINISHING_SIZE, finishing_target, in_whole_periods
 from synth.model.channels import Channels, fit_channels
 from synth.model.exemplar import Exemplar, Picture, as_exemplar, as_image, convert
-from synth.model.level_analysis import Scale
 from synth.model.model import Model
 from synth.spectral.distances import DISTANCES
 from synth.spectral.histograms import frequencies
+from synth.spectral.stack import Stack
 from synth.spectral.target import REPORTED_BINS, Target, count, measure
-from synth.synthesis.settings import read_filters
 
 _SEAM_SAMPLES, _SEAM_SLACK = 256, 1.2
 
@@ -144,8 +144,8 @@ def _compare(first: Picture | Model, image: Image, chosen: str | Bank | None, wr
     if chosen is None:
         channels = fit_channels([exemplar.values], whole.pixels.ndim)
         if (theirs := _in_units(other, channels, whole)) is not None:
-            ours = Scale(channels.to_units(exemplar.image.pixels), exemplar.usable)
-            if (target := finishing_target([in_whole_periods(ours)[0] if wrap else ours])).stacks:
+            ours = Stack(channels.to_units(exemplar.image.pixels), exemplar.usable)
+            if (target := finishing_target([in_whole_periods(ours)[0] if wrap else ours], None)).stacks:
                 return _measure("ica", _rewrapped(target, ours, whole), theirs, wrap, rms)
     ours, theirs = _in_common_channels(exemplar, other)
     bank = _bank(chosen or "classic", exemplar).for_channels(len(ours.planes))
@@ -168,13 +168,13 @@ def _compare_with_model(model: Model, filters: object, other: Exemplar | Image, 
     return _measure("ica", model.finishing, theirs, wrap, None)
 
 
-def _rewrapped(target: Target, scale: Scale, image: Image) -> Target:
+def _rewrapped(target: Target, scale: Stack, image: Image) -> Target:
     if not _tiles(image):
         return target
     return target._replace(frequencies=frequencies(count(scale.planes, target, scale.usable, True)))
 
 
-def _measure(kind: str, target: Target, other: Scale, wrap: bool, rms: float | None) -> Comparison:
+def _measure(kind: str, target: Target, other: Stack, wrap: bool, rms: float | None) -> Comparison:
     counts = count(other.planes, target, other.usable, wrap)
     if not len(indices := np.flatnonzero(counts.any(1))):
         raise InputError("no filter fits in both images; they are too small, or too little of them is opaque")
@@ -189,7 +189,7 @@ def _colours(image: Image) -> int:
     return image.channels - image.has_alpha
 
 
-def _in_units(other: Exemplar, channels: Channels, like: Image) -> Scale | None:
+def _in_units(other: Exemplar, channels: Channels, like: Image) -> Stack | None:
     """An image in another's units, or ``None`` if those cannot tell all its colours apart."""
     image = other.image
     if _colours(image) > 1 and (image.colour == image.colour[..., :1]).all():
@@ -202,16 +202,16 @@ def _in_units(other: Exemplar, channels: Channels, like: Image) -> Scale | None:
         twin = np.argmax((channels.source == channels.source[c]) & (channels.scale != 0))
         if (values[:, c] != (values[:, twin] if channels.scale[c] else channels.offset[c])).any():
             return None
-    return Scale(channels.to_units(pixels), other.usable)
+    return Stack(channels.to_units(pixels), other.usable)
 
 
-def _in_common_channels(*exemplars: Exemplar) -> list[Scale]:
+def _in_common_channels(*exemplars: Exemplar) -> list[Stack]:
     counts = sorted(_colours(exemplar.image) for exemplar in exemplars)
     if counts[0] not in (1, counts[1]):
         raise InputError(f"images of {counts[0]} and of {counts[1]} channels cannot be compared")
     planes = [to_planes(exemplar.image.colour) for exemplar in exemplars]
     return [
-        Scale(np.repeat(own, counts[1] // len(own), 0), exemplar.usable)
+        Stack(np.repeat(own, counts[1] // len(own), 0), exemplar.usable)
         for own, exemplar in zip(planes, exemplars, strict=True)
     ]
 

@@ -12,8 +12,9 @@ from synth.model.analysis import build_model
 from synth.model.exemplar import MIN_SIDE, Exemplar, Picture, as_image
 from synth.model.recipes import TEXTURE
 from synth.synthesis.normals import is_normal_map, normalize
+from synth.synthesis.options import Options, takes_options
 from synth.synthesis.run import sample_torus
-from synth.synthesis.settings import Options, Settings
+from synth.synthesis.settings import Settings
 from synth.synthesis.textures import Size, as_size
 
 
@@ -63,6 +64,7 @@ def material(
     normals: Collection[int] | None = ...,
     **options: Unpack[Options],
 ) -> list[np.ndarray]: ...
+@takes_options
 def material(
     maps: Mapping[str, Picture] | Sequence[Picture],
     size: Size | None = None,
@@ -99,7 +101,7 @@ def material(
     recipe = settings.recipe(TEXTURE)
     with parallel.threads(settings.threads):
         exemplar = Exemplar(Image(np.concatenate(layers, axis=2)))
-        model = build_model([exemplar], recipe, settings.filters or "kmeans", settings.levels, balance=True)
+        model = build_model([exemplar], recipe, balance=True)
         sampled = np.split(sample_torus(model, shape, recipe, settings), ends[:-1], axis=2)
     results = {
         key: part.reshape(*shape, *pixels.shape[2:]).astype(pixels.dtype)

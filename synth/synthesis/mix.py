@@ -6,15 +6,18 @@ from typing import Unpack
 import numpy as np
 
 from synth import parallel
+from synth.errors import check_number
 from synth.images import Image
 from synth.model.analysis import build_model
 from synth.model.exemplar import Picture, as_exemplars
 from synth.model.recipes import TEXTURE
+from synth.synthesis.options import Options, takes_options
 from synth.synthesis.run import sample_torus
-from synth.synthesis.settings import Options, Settings, check_number
+from synth.synthesis.settings import Settings
 from synth.synthesis.textures import Size, as_size
 
 
+@takes_options
 def mix(
     first: Picture, second: Picture, weight: float = 0.5, size: Size | None = None, **options: Unpack[Options]
 ) -> np.ndarray:
@@ -46,8 +49,6 @@ def mix(
         model = build_model(
             exemplars if between else [exemplars[int(weight)]],
             recipe,
-            settings.filters or "kmeans",
-            settings.levels,
-            weights=(1 - weight, weight) if between else None,
+            shares=(1 - weight, weight) if between else None,
         )
         return sample_torus(model, shape, recipe, settings)

@@ -7,14 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from synth import parallel
-from synth.errors import InputError
+from synth.errors import InputError, check_number
 from synth.images import Image, as_mask
 from synth.model.analysis import build_model
 from synth.model.exemplar import MIN_SIDE, Exemplar, as_image
 from synth.model.model import Model
 from synth.model.recipes import OBJECT
+from synth.synthesis.options import Options, takes_options
 from synth.synthesis.run import sample_free
-from synth.synthesis.settings import Options, Settings, check_number
+from synth.synthesis.settings import Settings
 from synth.synthesis.textures import refuse_relearning
 
 BORDER = 3
@@ -41,11 +42,10 @@ def _without_hidden_colours(image: Image) -> Image:
 
 def object_model(image: Image, fixed: np.ndarray, settings: Settings) -> Model:
     exemplar = Exemplar(_without_hidden_colours(as_image(image, min_side=MIN_SIDE)))
-    return build_model(
-        [exemplar], settings.recipe(OBJECT), settings.filters or "kmeans", settings.levels, fixed=fixed
-    )
+    return build_model([exemplar], settings.recipe(OBJECT), fixed=fixed)
 
 
+@takes_options
 def object(
     image: np.ndarray | Image,
     *,

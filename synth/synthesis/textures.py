@@ -15,8 +15,9 @@ from synth.model.exemplar import Masks, Picture, as_exemplars, listed
 from synth.model.model import Model
 from synth.model.recipes import TEXTURE
 from synth.synthesis.lighting import evenly_lit
+from synth.synthesis.options import Options, takes_options
 from synth.synthesis.run import sample_torus
-from synth.synthesis.settings import Options, Settings
+from synth.synthesis.settings import Settings
 
 Size = int | Sequence[int]
 
@@ -59,7 +60,7 @@ def texture_model(
     exemplars = as_exemplars(images, mask)
     if even_lighting:
         exemplars = parallel.thread_map(evenly_lit, exemplars)
-    model = build_model(exemplars, settings.recipe(TEXTURE), settings.filters or "kmeans", settings.levels)
+    model = build_model(exemplars, settings.recipe(TEXTURE))
     return replace(model, shape=Image.of(images[0]).pixels.shape[:2])
 
 
@@ -68,6 +69,7 @@ def sample_texture(model: Model, size: Size | None, settings: Settings) -> np.nd
     return sample_torus(model, shape, settings.recipe(TEXTURE), settings)
 
 
+@takes_options
 def texture(
     exemplar: Picture | Sequence[Picture] | Model,
     size: Size | None = None,

@@ -6,9 +6,10 @@ from itertools import cycle, islice
 import numpy as np
 
 from synth.filters.windows import Seed
+from synth.model.grid import Grid, snap
 from synth.sampler.gibbs.layout import Rule
-from synth.sampler.gibbs.sweeps import snap, sweep
-from synth.spectral.target import REPORTED_BINS, Grid, Target, count, l1_errors
+from synth.sampler.gibbs.sweeps import sweep
+from synth.spectral.target import REPORTED_BINS, Target, count, l1_errors
 
 TOLERANCE = 0.009
 """The mean L1 error, in the reported bins, that ends a finish."""

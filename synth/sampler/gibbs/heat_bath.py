@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from synth.model.grid import Grid
 from synth.model.level import Level
 from synth.model.schedule import Schedule
 from synth.sampler.canvas import Canvas, grow
 from synth.sampler.gibbs.layout import Rule
 from synth.sampler.gibbs.sweeps import sweep
 from synth.spectral.fine_bins import bin_edges
-from synth.spectral.target import Grid, Target, count, l1_errors
+from synth.spectral.target import Target, count, l1_errors
 
 SWEEPS = {"draft": (8, 16, 24), "normal": (24, 40, 60), "best": (64, 100, 150)}
 """For the full size, half of it, and a quarter or less."""

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from synth.model.grid import Grid
 from synth.sampler.gibbs.kernel import WORD_STEP, Layout
 from synth.spectral.simd import LANES, aligned_zeros
-from synth.spectral.target import Grid, Target
+from synth.spectral.target import Target
 
 
 class Rule(NamedTuple):

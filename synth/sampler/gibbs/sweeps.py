@@ -15,18 +15,18 @@ from typing import NamedTuple
 import numpy as np
 
 from synth.filters.windows import Seed
+from synth.model.grid import Grid, snap
 from synth.parallel import thread_map
 from synth.sampler.gibbs.kernel import DIGITS, Layout, Workspace, add_surplus, load_share, place, visit_pixels
 from synth.sampler.gibbs.layout import Rule, arrange, bin_scales
 from synth.spectral.histograms import whole_windows
 from synth.spectral.responses import respond
 from synth.spectral.simd import LANES, aligned_zeros
-from synth.spectral.target import Grid, Target, count, crop
+from synth.spectral.target import Target, count, crop
 
 TILE = 64
 """The longest side of a tile; its responses stay in the second cache."""
 _TILES_PER_REPORT = 128
-_SNAPPED_PIXELS = 2**15
 _WORK_PER_CALL = 10**8
 """Vectors of responses binned in one kernel call: a fifth of a second, so that Ctrl-C is heard."""
 
@@ -139,19 +139,6 @@ class _Sweep:
             raise
         add_surplus(layout, work.counters, 1, change)
         return change
-
-
-def snap(planes: np.ndarray, grid: Grid, free: np.ndarray) -> None:
-    """Move each free pixel to the nearest value of the grid, in place."""
-    low, step, tops = (values[:, None, None] for values in (grid.low, grid.step, grid.tops))
-    rows = max(1, _SNAPPED_PIXELS // free.shape[1])
-
-    def snap_band(top: int) -> None:
-        band = planes[:, top : top + rows]
-        steps = np.rint((band - low) / step).clip(0, tops.astype(float))
-        np.copyto(band, low + steps * step, "same_kind", where=free[top : top + rows])
-
-    thread_map(snap_band, range(0, len(free), rows))
 
 
 def sweep(

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from synth.model.level import Level
-from synth.parallel import thread_map
+from synth.parallel import stop_if_abandoned, thread_map
 from synth.sampler.transport.kernels import (
     add_gradient,
     advance,
@@ -94,8 +94,10 @@ def _alternately(work: Callable[[int], None], count: int, parity: int = 0) -> No
     def visit(index: int) -> None:
         try:
             if index % 2 != parity:
-                done[index - 1].wait()
-                done[(index + 1) % count].wait()
+                for neighbour in (done[index - 1], done[(index + 1) % count]):
+                    # After Ctrl-C a neighbour may never start.
+                    while not neighbour.wait(0.05):
+                        stop_if_abandoned()
             work(index)
         finally:
             done[index].set()

@@ -10,12 +10,14 @@ from synth.errors import InputError
 from synth.model.exemplar import MIN_SIDE, Picture, as_image
 from synth.synthesis.fill.filling import fill_holes, shared_out
 from synth.synthesis.fill.seamless import join_edges, usual_band
-from synth.synthesis.settings import Options, Settings
+from synth.synthesis.options import Options, takes_options
+from synth.synthesis.settings import Settings
 from synth.synthesis.textures import Size, as_size
 
 _LEAST_TILING_MARGIN = 4
 
 
+@takes_options
 def expand(image: Picture, size: Size, *, tile: bool = False, **options: Unpack[Options]) -> np.ndarray:
     """Grow an image outward, keeping it in the middle.
 

@@ -10,11 +10,10 @@ from synth.images import Image, check_image
 from synth.model.analysis import build_model, can_teach
 from synth.model.channels import fit_channels
 from synth.model.exemplar import Exemplar, is_cut_out
+from synth.model.grid import snap, value_grid
 from synth.model.model import Model
 from synth.model.recipes import TEXTURE, Recipe
 from synth.parallel import thread_map
-from synth.sampler.gibbs.sweeps import snap
-from synth.spectral.target import value_grid
 from synth.synthesis.fill.gaussian import LAGS, draw_thin
 from synth.synthesis.fill.holes import THIN, Box, Piece, bounds, cut_holes, relative, widen
 from synth.synthesis.fill.likeness import like_rim
@@ -168,7 +167,7 @@ class _Filling:
         exemplar = Exemplar(
             replace(self.image, pixels=pixels[taught]), None if usable[taught].all() else usable[taught]
         )
-        model = build_model([exemplar], recipe, settings.filters or "kmeans", settings.levels)
+        model = build_model([exemplar], recipe)
         sampled = sample_free(model, pixels[inner], free[inner], "open", recipe, settings)
         if shading is None:
             return sampled

@@ -12,7 +12,8 @@ from synth.images import Image, as_mask, full_scale
 from synth.model.exemplar import MIN_SIDE, Picture, as_image, convert
 from synth.model.model import Model
 from synth.synthesis.fill.filling import fill_holes
-from synth.synthesis.settings import Options, Settings
+from synth.synthesis.options import Options, takes_options
+from synth.synthesis.settings import Settings
 from synth.synthesis.textures import texture_model
 
 
@@ -42,6 +43,7 @@ def _source_model(source: Picture | Model, image: Image, settings: Settings) -> 
     return texture_model(replace(image, pixels=values.astype(dtype)), settings, shown)
 
 
+@takes_options
 def inpaint(
     image: Picture,
     mask: ArrayLike | Image | None = None,

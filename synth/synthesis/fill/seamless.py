@@ -7,11 +7,12 @@ from typing import Unpack
 import numpy as np
 
 from synth import parallel
-from synth.errors import InputError
+from synth.errors import InputError, check_number
 from synth.images import Image
 from synth.model.exemplar import MIN_SIDE, Picture, as_image
 from synth.synthesis.fill.filling import fill_holes, shared_out
-from synth.synthesis.settings import Options, Settings, check_number
+from synth.synthesis.options import Options, takes_options
+from synth.synthesis.settings import Settings
 
 DIRECTIONS = {"both": (True, True), "horizontal": (False, True), "vertical": (True, False)}
 _WIDEST_BAND = 128
@@ -47,6 +48,7 @@ def join_edges(image: Image, rows: int, columns: int, settings: Settings) -> Non
         _join(replace(image, pixels=pixels), bands, own)
 
 
+@takes_options
 def seamless(
     image: Picture, *, band: int | None = None, direction: str = "both", **options: Unpack[Options]
 ) -> np.ndarray:
