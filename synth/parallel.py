@@ -7,15 +7,14 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from functools import cache
-from numbers import Integral
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, threadpool_limits
 
-from synth.errors import InputError
+from synth.errors import InputError, check_number
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -24,6 +23,9 @@ MAX_THREADS = 1024
 
 _thread_count: ContextVar[int | None] = ContextVar("thread_count", default=None)
 _abandoned: ContextVar[Sized] = ContextVar("abandoned", default=())
+_open_blocks: set[object] = set()
+_blas_limits = ExitStack()
+_blas_lock = threading.Lock()
 
 
 def thread_count() -> int:
@@ -34,75 +36,36 @@ def thread_count() -> int:
 
 
 @contextmanager
-def threads(count: int | None = None, *, blas: bool = False) -> Iterator[int]:
-    """Limit the threads that `thread_map`, `map_jobs` and BLAS use inside the block.
+def threads(count: int | None = None) -> Iterator[int]:
+    """Limit the threads that `thread_map` and `map_jobs` use inside the block; by default, to `thread_count`.
 
-    Parameters
-    ----------
-    count : int, optional
-        The number of threads. By default the enclosing limit, or every core.
-    blas : bool
-        Let BLAS use `count` threads too. By default it gets one, because the rounding of its sums depends
-        on how it splits them. BLAS has one setting for the whole process, so the lowest request holds.
+    BLAS gets one thread, because the rounding of its sums depends on how it splits them.
     """
-    if count is not None and not (isinstance(count, Integral) and 1 <= count <= MAX_THREADS):
-        raise InputError(f"threads must be a whole number from 1 to {MAX_THREADS}, not {count!r}")
-    count = int(count or thread_count())
-    token = _thread_count.set(count)
+    count = thread_count() if count is None else count
+    check_number("threads", count, int, 1, MAX_THREADS)
+    token, block = _thread_count.set(int(count)), object()
     try:
-        with _blas_limit.request(count if blas else 1):
-            yield count
+        with _blas_lock:
+            _open_blocks.add(block)
+            _limit_blas(len(sys.modules))
+        yield int(count)
     finally:
         _thread_count.reset(token)
+        # BLAS has one setting a process. With a plain `threadpool_limits`, calls that overlap in two threads
+        # would lift it early and then leave it at 1. So the last block to end restores it.
+        with _blas_lock:
+            _open_blocks.discard(block)
+            if not _open_blocks:
+                _blas_limits.close()
+                OpenBLASController.clear_controlling_thread()
+                _limit_blas.cache_clear()
 
 
-class _BlasLimit:
-    """Holds BLAS to the lowest of the open requests, and restores it when the last one closes."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.requests: list[tuple[int, int]] = []  # (thread, limit)
-        self.libraries: dict[str, Any] = {}
-        self.originals: dict[str, int] = {}
-        self.modules_seen = 0
-
-    @contextmanager
-    def request(self, limit: int) -> Iterator[None]:
-        request = (threading.get_ident(), limit)
-        with self.lock:
-            self.requests.append(request)
-            self._apply()
-        try:
-            yield
-        finally:
-            with self.lock:
-                self.requests.remove(request)
-                self._apply()
-
-    def after_fork(self) -> None:
-        """Forget the threads that did not survive the fork."""
-        self.lock = threading.Lock()
-        self.requests = [request for request in self.requests if request[0] == threading.get_ident()]
-
-    def _apply(self) -> None:
-        # Finding the libraries takes milliseconds, and only an import can bring a new one.
-        if self.modules_seen != len(sys.modules):
-            self.modules_seen = len(sys.modules)
-            found = ThreadpoolController().select(user_api="blas").lib_controllers
-            self.libraries = {library.filepath: library for library in found}
-        for name, library in self.libraries.items():
-            current = library.get_num_threads()
-            original = self.originals.setdefault(name, current)
-            wanted = min([original, *(limit for _, limit in self.requests)])
-            if wanted != current:
-                library.set_num_threads(wanted)
-                if library.internal_api == "openblas":
-                    library.clear_controlling_thread()  # Or no other thread could restore it.
-        if not self.requests:
-            self.originals.clear()
-
-
-_blas_limit = _BlasLimit()
+@lru_cache(maxsize=1)
+def _limit_blas(modules: int) -> None:
+    """This takes milliseconds, so it is repeated only when more `modules` may have brought another BLAS."""
+    _blas_limits.callback(threadpool_limits(1, "blas").restore_original_limits)
+    OpenBLASController.clear_controlling_thread()  # Or no other thread could restore it.
 
 
 @cache
@@ -112,7 +75,9 @@ def _pool(helpers: int) -> ThreadPoolExecutor:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
-    os.register_at_fork(after_in_child=_blas_limit.after_fork)
+    os.register_at_fork(
+        before=_blas_lock.acquire, after_in_parent=_blas_lock.release, after_in_child=_blas_lock.release
+    )
 
 
 def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:

@@ -49,8 +49,7 @@ def test_blas_is_restored_when_blocks_in_two_threads_overlap():
         with threads(2):
             assert blas_threads() == {1}
         other = threading.Thread(target=hold, daemon=True)
-        with threads(2, blas=True):
-            assert blas_threads() == before
+        with threads(2):
             other.start()
             entered.wait()
         assert blas_threads() == {1}

@@ -3,7 +3,6 @@
 import atexit
 import errno
 import gc
-import threading
 from importlib import import_module
 from typing import Any
 
@@ -46,21 +45,6 @@ SECTIONS = {
 SUMMARIES = {name: summary for section in SECTIONS.values() for name, summary in section.items()}
 
 INTERRUPTED = 130  # What shells report for Ctrl-C.
-_START_SECONDS = 2.0
-
-
-def _postpone_garbage_collection() -> None:
-    """Imports leave little garbage, yet searching them takes 0.15 s at the start and 0.2 s at exit."""
-
-    def resume() -> None:
-        gc.freeze()
-        gc.enable()
-
-    gc.disable()
-    timer = threading.Timer(_START_SECONDS, resume)
-    timer.daemon = True
-    timer.start()
-    atexit.register(gc.freeze)
 
 
 class Commands(click.Group):
@@ -68,7 +52,8 @@ class Commands(click.Group):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Run as the program of this process."""
-        _postpone_garbage_collection()
+        gc.set_threshold(100_000)  # Imports make many objects and little garbage.
+        atexit.register(gc.freeze)
         return self.main(*args, **kwargs)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
