@@ -133,7 +133,7 @@ def api_blocks(name):
 
 def api_page():
     sections = {title: names.split() for title, names in API_SECTIONS.items()}
-    if unlisted := set(synth.__all__).difference(*sections.values()):
+    if unlisted := set(dir(synth)).difference(*sections.values()):
         raise ValueError(f"add {', '.join(unlisted)} to API_SECTIONS")
     contents = "\n".join(f"| {title} | {links(names)} |" for title, names in sections.items())
     blocks = [API_OPENING, f"| Topic | Names |\n|---|---|\n{contents}"]

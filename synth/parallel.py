@@ -20,6 +20,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 MAX_THREADS = 1024
+_BYTES_A_THREAD = 512 * 2**20  # A thread's stack, heap and BLAS buffers reserve about a third of this.
 
 _thread_count: ContextVar[int | None] = ContextVar("thread_count", default=None)
 _abandoned: ContextVar[Sized] = ContextVar("abandoned", default=())
@@ -29,10 +30,28 @@ _blas_lock = threading.Lock()
 
 
 def thread_count() -> int:
-    """Return how many threads the caller may use: the enclosing `threads` limit, or else every core."""
+    """Return how many threads the caller may use: the enclosing `threads` limit, or else every core.
+
+    Cores beyond a container's CPU quota do not count, nor do those beyond the limit that joblib and Dask put
+    in a worker's environment, nor those for whose threads ``ulimit -v`` leaves no room.
+    """
     if count := _thread_count.get():
         return count
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    from joblib import cpu_count
+
+    given = (os.environ.get(name, "") for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"))
+    limits = [int(limit) for limit in given if limit.isdecimal()]
+    return max(1, min(cpu_count(), MAX_THREADS, address_space() // _BYTES_A_THREAD, *limits))
+
+
+def address_space() -> int:
+    """The bytes of memory that ``ulimit -v`` lets this process reserve."""
+    if sys.platform == "win32":
+        return sys.maxsize
+    import resource
+
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return sys.maxsize if limit == resource.RLIM_INFINITY else limit
 
 
 @contextmanager

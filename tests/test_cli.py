@@ -28,7 +28,7 @@ def test_every_command_has_help(run, name):
 
 
 def test_every_public_name_imports_and_is_documented():
-    assert [name for name in synth.__all__ if not getattr(synth, name).__doc__] == []
+    assert [name for name in dir(synth) if not getattr(synth, name).__doc__] == []
 
 
 def test_version(run):

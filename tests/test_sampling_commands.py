@@ -214,7 +214,8 @@ def test_a_flat_image_with_alpha_has_a_report(run, folder):
     assert (folder / "run.png").exists()
 
 
-def test_compiling_is_announced_once(capsys):
+def test_compiling_is_announced_once(capsys, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", "in.png")
     with common.announcing_compilation():
         for _ in range(2):
             numba.njit(lambda: 0)()
@@ -223,9 +224,7 @@ def test_compiling_is_announced_once(capsys):
 
 def start(*words):
     # A shell's background jobs ignore Ctrl-C, and so would this child of one.
-    program = (
-        "from signal import *; signal(SIGINT, default_int_handler); from synth.cli.main import *; main()"
-    )
+    program = "from signal import *; signal(SIGINT, default_int_handler); from synth.__main__ import *; run()"
     command = [sys.executable, "-c", program, "texture", "in.png", "-o", "out.png", *map(str, words)]
     return subprocess.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True)
 

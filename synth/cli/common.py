@@ -133,11 +133,13 @@ def announcing_compilation(quiet: bool = False) -> Iterator[None]:
     """Say so, once, if a kernel has to be compiled inside the block."""
     from numba.core import event
 
+    from synth.jit import cache_folder
+
     class Announcer(event.Listener):
         silent = quiet
 
         def on_start(self, event: Any) -> None:
-            if event.data["dispatcher"].stats.cache_path is None:
+            if (folder := cache_folder()) is None or not os.access(folder, os.W_OK):
                 later = "to keep the result, set NUMBA_CACHE_DIR to a writable folder"
             else:
                 later = "later runs will start at once"

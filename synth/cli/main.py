@@ -1,8 +1,7 @@
 """The ``synth`` command: a table of subcommands, each imported only when it runs."""
 
-import atexit
 import errno
-import gc
+import re
 from importlib import import_module
 from typing import Any
 
@@ -10,6 +9,7 @@ import click
 from click.shell_completion import CompletionItem, get_completion_class
 
 import synth
+from synth.__main__ import INTERRUPTED
 from synth.errors import InputError
 
 # The command NAME is the attribute `command` of the module synth.cli.NAME.
@@ -44,17 +44,12 @@ SECTIONS = {
 }
 SUMMARIES = {name: summary for section in SECTIONS.values() for name, summary in section.items()}
 
-INTERRUPTED = 130  # What shells report for Ctrl-C.
+_LEAST_KIB = 1_000_000
+_NO_MEMORY = re.compile("can't start new thread|failed to map segment|cannot allocate memory", re.IGNORECASE)
 
 
 class Commands(click.Group):
     """Imports a subcommand on demand, and turns expected failures into one line without a traceback."""
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        """Run as the program of this process."""
-        gc.set_threshold(100_000)  # Imports make many objects and little garbage.
-        atexit.register(gc.freeze)
-        return self.main(*args, **kwargs)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(SUMMARIES)
@@ -85,6 +80,13 @@ class Commands(click.Group):
         return names + click.Command.shell_complete(self, ctx, incomplete)
 
     def invoke(self, ctx: click.Context) -> Any:
+        from synth.parallel import address_space
+
+        # With less, the libraries fail to load, abort or hang, and no error could be caught.
+        if (limit := address_space() // 1024) < _LEAST_KIB:
+            raise click.ClickException(
+                f"out of memory: `ulimit -v` is {limit}, but synth needs at least {_LEAST_KIB}"
+            )
         try:
             return super().invoke(ctx)
         except InputError as error:
@@ -96,7 +98,9 @@ class Commands(click.Group):
             raise click.ClickException(
                 f"{error.filename}: {error.strerror}" if named else str(error)
             ) from error
-        except MemoryError as error:
+        except (MemoryError, RuntimeError, ImportError) as error:
+            if not (isinstance(error, MemoryError) or _NO_MEMORY.search(str(error))):
+                raise
             raise click.ClickException("out of memory; try a smaller size or fewer --threads") from error
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
