@@ -1,126 +1,162 @@
-"""Histograms of filter responses, in equal bins, counted without storing the responses."""
+"""The spectral representation: a histogram of each filter's responses at each level of a pyramid."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from scipy import ndimage
+from numpy.typing import ArrayLike
 
-from synth.jit import kernel
-from synth.spectral.responses import BLOCK, as_weights, filter_block, lay_out
-from synth.spectral.simd import (
-    LANES,
-    aligned_zeros,
-    load,
-    maximum,
-    minimum,
-    store,
-    to_floats,
-    to_ints,
-    where_less,
-)
+from synth.errors import InputError, check_choice
+from synth.filters import Bank
+from synth.spectral import counting
+from synth.spectral.distances import DISTANCES
+from synth.spectral.pyramid import spread
+from synth.spectral.stack import Stack, whole_windows  # noqa: F401
+
+BINS = 16
 
 
-def whole_windows(usable: np.ndarray, size: int, dilation: int = 1, stride: int = 1) -> np.ndarray:
-    """Which windows hold only ``usable`` pixels, shaped like the responses."""
-    span = (size - 1) * dilation + 1
-    inside = ndimage.minimum_filter(usable, span, mode="constant", origin=-(span // 2))
-    return inside[
-        : max(0, inside.shape[0] - span + 1) : stride, : max(0, inside.shape[1] - span + 1) : stride
-    ]
+@dataclass(frozen=True, eq=False, repr=False)
+class Histograms:
+    """Histograms of filter responses, one a row, made by `synth.histograms`.
+
+    Indexing selects rows, as in ``found[found.level == 0]``, and iterating gives one row at a time.
+
+    Attributes
+    ----------
+    bank : Bank
+        The filters.
+    level : ndarray
+        For each row, how many times the image was halved before filtering.
+    filter : ndarray
+        For each row, its filter's number in `bank`.
+    edges : ndarray
+        (rows, bins + 1): the edges of equal bins. The end bins also take the responses beyond them.
+    shares : ndarray
+        (rows, bins): the share of the windows in each bin. A row sums to 1, or to 0 if no window fitted.
+    """
+
+    bank: Bank
+    level: np.ndarray
+    filter: np.ndarray
+    edges: np.ndarray
+    shares: np.ndarray
+
+    def __len__(self) -> int:
+        return self.level.size
+
+    def __getitem__(self, rows: Any) -> "Histograms":
+        return Histograms(self.bank, self.level[rows], self.filter[rows], self.edges[rows], self.shares[rows])
+
+    def __repr__(self) -> str:
+        levels, bins = np.unique(self.level).tolist(), self.shares.shape[-1]
+        return f"Histograms({len(self)} of {self.bank.kind} filters, levels={levels}, bins={bins})"
+
+    def distances(self, other: "Histograms", name: str = "l1") -> np.ndarray:
+        """Each row's distance from that of `other`: "l1", "l2", "chi_square", "wasserstein" or "kl"."""
+        check_choice("name", name, DISTANCES)
+        if not np.array_equal(self.edges, other.edges):
+            raise InputError("the histograms have different bins; use synth.histograms(second, first_ones)")
+        return DISTANCES[name](self.shares, other.shares)
+
+    def to_table(self) -> dict[str, np.ndarray]:
+        """The columns level, filter, low, high and share, with a row for each bin, as pandas takes them."""
+        bins = self.shares.shape[-1]
+        return {
+            "level": np.repeat(self.level, bins),
+            "filter": np.repeat(self.filter, bins),
+            "low": self.edges[..., :-1].ravel(),
+            "high": self.edges[..., 1:].ravel(),
+            "share": self.shares.ravel(),
+        }
 
 
-@kernel
-def _extremes(
-    flat: np.ndarray,
-    offsets: np.ndarray,
-    counted: np.ndarray,
-    weights: np.ndarray,
-    block: np.ndarray,
-    low: np.ndarray,
-    high: np.ndarray,
-) -> None:
-    for start in range(0, counted.size, BLOCK):
-        filter_block(flat, offsets, start, weights, block)
-        for x in range(0, BLOCK, LANES):
-            flags = to_floats(load(counted, start + x))
-            for f in range(low.shape[0]):
-                response, least, most = (
-                    load(block, f * BLOCK + x),
-                    load(low, f * LANES),
-                    load(high, f * LANES),
+def measure(
+    stacks: Stack | Sequence[Stack],
+    bank: Bank,
+    *,
+    levels: int = 1,
+    bins: int = BINS,
+    span: tuple[ArrayLike, ArrayLike] | None = None,
+    stride: int = 1,
+) -> Histograms:
+    """Count every filter's responses at every level.
+
+    Parameters
+    ----------
+    stacks
+        An image, or several whose windows are pooled.
+    bank, levels, bins
+        The filters, the number of levels from the full size down, and the bins of a histogram.
+    span
+        Where each filter's bins start and end. By default they span its responses, and a filter has no row
+        at a level that is too small for it.
+    stride
+        Count a window at every ``stride``-th row and column.
+    """
+    stacks = [stacks] if isinstance(stacks, Stack) else stacks
+    level, number = np.divmod(np.arange(levels * len(bank)), len(bank))
+    low, high = np.empty((2, len(level)), np.float32)
+    if span is None:
+        low[:], high[:] = np.inf, -np.inf
+        for rows, stack, filters in _groups(stacks, bank, level, number):
+            least, most = _roomy_ranges(stack, filters, stride)
+            low[rows], high[rows] = np.minimum(low[rows], least), np.maximum(high[rows], most)
+    else:
+        low.reshape(levels, -1)[:], high.reshape(levels, -1)[:] = span
+    fits = low <= high
+    edges = np.linspace(low[fits], high[fits], bins + 1, axis=1)
+    return recount(Histograms(bank, level[fits], number[fits], edges, 0 * edges[:, 1:]), stacks, stride)
+
+
+def recount(like: Histograms, stacks: Stack | Sequence[Stack], stride: int = 1) -> Histograms:
+    """The histograms of other images, pooled, under the filters and bins of ``like``."""
+    stacks = [stacks] if isinstance(stacks, Stack) else stacks
+    counts, low, high = np.zeros(like.shares.shape), like.edges[:, 0], like.edges[:, -1]
+    for rows, stack, filters in _groups(stacks, like.bank, like.level, like.filter):
+        counts[rows] += counting.count_responses(
+            stack, filters, low[rows], high[rows], counts.shape[1], stride
+        )
+    return replace(like, shares=frequencies(counts))
+
+
+def _groups(
+    stacks: Sequence[Stack], bank: Bank, level: np.ndarray, number: np.ndarray
+) -> Iterator[tuple[np.ndarray, Stack, np.ndarray]]:
+    """Yield the rows that share a level and a filter size, with an image at that level and their filters."""
+    coarsest = level.max(initial=0)
+    for stack in stacks:
+        if coarsest and stack.usable is not None:
+            # Shrinking would otherwise blend the hidden pixels into the usable ones.
+            stack = replace(stack, planes=spread(stack.planes, stack.usable))
+        for halvings in range(coarsest + 1):
+            stack, first = stack.shrunk(0.5) if halvings else stack, 0
+            for filters in bank.stacks:
+                rows = np.flatnonzero(
+                    (level == halvings) & (first <= number) & (number < first + len(filters))
                 )
-                store(low, f * LANES, where_less(flags, 0.5, least, minimum(response, least)))
-                store(high, f * LANES, where_less(flags, 0.5, most, maximum(response, most)))
+                if len(rows):
+                    yield rows, stack, filters[number[rows] - first]
+                first += len(filters)
 
 
-@kernel
-def _count(
-    flat: np.ndarray,
-    offsets: np.ndarray,
-    counted: np.ndarray,
-    weights: np.ndarray,
-    block: np.ndarray,
-    low: np.ndarray,
-    scale: np.ndarray,
-    slots: np.ndarray,
-    counts: np.ndarray,
-) -> None:
-    filters, bins = counts.shape
-    for start in range(0, counted.size, BLOCK):
-        filter_block(flat, offsets, start, weights, block)
-        for f in range(filters):
-            for x in range(0, BLOCK, LANES):
-                position = (load(block, f * BLOCK + x) - low[f]) * scale[f]
-                store(slots, f * BLOCK + x, to_ints(minimum(maximum(position, 0.0), bins - 1)))
-        # Filters innermost, so that successive increments never wait on one counter.
-        for x in range(BLOCK):
-            if counted[start + x]:
-                for f in range(filters):
-                    counts[f, slots[f, x]] += 1
+def _roomy_ranges(stack: Stack, filters: np.ndarray, stride: int) -> tuple[np.ndarray, np.ndarray]:
+    """The range of each filter's responses, widened so that float32's rounding cannot decide their bins.
 
-
-def _operands(
-    planes: np.ndarray, filters: np.ndarray, usable: np.ndarray | None, dilation: int, stride: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    size = filters.shape[-1]
-    windows, weights = lay_out(planes, size, dilation, stride), as_weights(filters)
-    counted = windows.counted(None if usable is None else whole_windows(usable, size, dilation, stride))
-    return windows.flat, windows.offsets, counted, weights, aligned_zeros((len(weights), BLOCK))
-
-
-def response_ranges(
-    planes: np.ndarray,
-    filters: np.ndarray,
-    usable: np.ndarray | None = None,
-    dilation: int = 1,
-    stride: int = 1,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each filter's least and greatest response over the whole windows of ``usable`` pixels."""
-    low, high = (np.full((len(filters), LANES), limit, np.float32) for limit in (np.inf, -np.inf))
-    _extremes(*_operands(planes, filters, usable, dilation, stride), low, high)
-    return low.min(1), high.max(1)
-
-
-def count_responses(
-    planes: np.ndarray,
-    filters: np.ndarray,
-    low: np.ndarray,
-    high: np.ndarray,
-    bins: int,
-    usable: np.ndarray | None = None,
-    dilation: int = 1,
-    stride: int = 1,
-) -> np.ndarray:
-    """(filters, bins) counts in equal bins from ``low`` to ``high``; the end bins take what lies beyond."""
-    low = np.array(low, np.float32)
-    scale = (bins / np.maximum(high - low, 1e-20)).astype(np.float32)
-    counts = np.zeros((len(filters), bins), np.int64)
-    slots = aligned_zeros((len(filters), BLOCK), np.uint32)
-    _count(*_operands(planes, filters, usable, dilation, stride), low, scale, slots, counts)
-    return counts
+    It is widened more below than above. Otherwise the many equal responses of a flat area in a symmetric
+    picture would fall exactly on the middle edge.
+    """
+    low, high = counting.response_ranges(stack, filters, stride)
+    largest_pixel = float(np.abs(stack.values).max(initial=0)) or 1.0
+    margin = 0.001 * (high - low).clip(0) + 1e-5 * largest_pixel * np.abs(filters).sum((1, 2, 3))
+    return low - np.e * margin, high + margin
 
 
 def frequencies(counts: np.ndarray) -> np.ndarray:
-    """Counts as shares that sum to 1 along the last axis."""
-    return counts / np.maximum(counts.sum(-1, keepdims=True), 1)
+    """Counts as shares that sum to 1 along the last axis; where nothing was counted, zeros."""
+    totals = counts.sum(-1, keepdims=True)
+    return counts / np.where(totals > 0, totals, 1)
 
 
 def blend(shares: np.ndarray, edges: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -136,3 +172,21 @@ def blend(shares: np.ndarray, edges: np.ndarray, weights: np.ndarray) -> np.ndar
         quantiles = weights @ [np.interp(ranks, cumulative, row) for cumulative in below[:, f]]
         blended[f] = np.diff(np.interp(row, quantiles, ranks, left=0, right=1))
     return blended
+
+
+def count_responses(
+    planes: np.ndarray,
+    filters: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    bins: int,
+    usable: np.ndarray | None = None,
+    stride: int = 1,
+) -> np.ndarray:
+    return counting.count_responses(Stack(planes, usable), filters, low, high, bins, stride).astype(np.int64)
+
+
+def response_ranges(
+    planes: np.ndarray, filters: np.ndarray, usable: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    return counting.response_ranges(Stack(planes, usable), filters)
