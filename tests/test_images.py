@@ -38,6 +38,7 @@ LOSSLESS = [
         (".exr", ["float16", "float32"], [1, 2, 3, 4]),
         (".npy", ["uint8", "int64", "float64"], [1, 3, 7]),
         (".webp", ["uint8"], [3, 4]),
+        (".jxl", ["uint8", "uint16"], [1, 2, 3, 4]),
         (".gif", ["uint8"], [1]),
         (".BMP", ["uint8"], [1, 3]),
         (".tga", ["uint8"], [1, 2, 3, 4]),
@@ -290,8 +291,13 @@ def test_8192_squared_is_allowed():
 @pytest.mark.parametrize(
     ("name", "pixels", "size", "message"),
     [
-        ("a.jpg", noise("uint16"), None, "JPEG cannot hold uint16 pixels; use .png, .tif, .npy, .ppm$"),
-        ("a.png", noise("float32"), None, "PNG cannot hold float32 pixels; use .tif, .exr, .npy$"),
+        ("a.jpg", noise("uint16"), None, "JPEG cannot hold uint16 pixels; use .png, .tif, .npy, .jxl, .ppm$"),
+        (
+            "a.png",
+            noise("float32"),
+            None,
+            "PNG cannot hold float32 pixels; use .tif, .exr, .npy, .jxl, .hdr$",
+        ),
         ("a.exr", noise("float64"), None, "OpenEXR cannot hold float64"),
         ("a.jpg", noise(channels=4), None, "JPEG cannot hold transparency"),
         ("a.png", noise(channels=5), None, "PNG cannot hold 5 channels"),

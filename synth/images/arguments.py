@@ -49,7 +49,12 @@ def is_pillow(image: object) -> bool:
 
 def _from_pillow(picture: Any) -> Image:
     from synth.images.formats import pillow
+    from synth.images.read import read_image
 
+    # Pillow would cut deep colour to 8 bits. A picture that it has not loaded yet is still just its file.
+    is_unloaded = getattr(picture, "tile", None) and picture.tell() == 0
+    if is_unloaded and picture.format in ("PNG", "TIFF", "PPM", "TGA") and os.path.isfile(picture.filename):
+        return read_image(picture.filename, allow_nan=True)
     return pillow.decode(picture).upright()
 
 

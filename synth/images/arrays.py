@@ -93,21 +93,34 @@ def to_grey(planes: np.ndarray) -> np.ndarray:
     return grey
 
 
-def to_display(pixels: np.ndarray, gamma: float = 1.0) -> np.ndarray:
-    """Return 8-bit grey, RGB or either with alpha, for a screen.
+def display_range(colours: np.ndarray) -> tuple[float, float]:
+    """Return the values to show as black and as white.
 
     Values that use less than a quarter of their dtype's range or leave it, such as 12-bit data in 16 bits,
-    are stretched to fit. The result is raised to the power `gamma`.
+    are stretched to fit.
+    """
+    white = full_scale(colours.dtype)
+    if colours.dtype == np.uint8:
+        return 0, white
+    finite = colours[np.isfinite(colours)] if colours.dtype.kind == "f" else colours
+    low, high = float(finite.min(initial=0)), float(finite.max()) if finite.size else 0
+    return (low, high) if high > low and (low < 0 or not white / 4 <= high <= white) else (0, white)
+
+
+def to_display(
+    pixels: np.ndarray, gamma: float = 1.0, limits: tuple[float, float] | None = None
+) -> np.ndarray:
+    """Return 8-bit grey, RGB or either with alpha, for a screen.
+
+    Colours run from black to white between `limits`, by default their `display_range`, and are raised to the
+    power `gamma`.
     """
     pixels = np.atleast_3d(pixels)
     pixels = pixels[..., :3] if pixels.shape[2] > 4 else pixels
-    if pixels.dtype != np.uint8 or gamma != 1:
-        values = np.nan_to_num(pixels / np.float32(full_scale(pixels.dtype)), posinf=1, neginf=0)
-        colour = values[..., : 3 if pixels.shape[2] > 2 else 1]
-        low, high = min(colour.min(), 0), colour.max()
-        if high > low and (low < 0 or not 0.25 <= high <= 1):
-            colour[:] = (colour - low) / (high - low)
-        np.clip(values, 0, 1, out=values)
-        colour **= gamma
-        pixels = np.rint(values * 255).astype(np.uint8)
+    colours = np.s_[..., : 3 if pixels.shape[2] > 2 else 1]
+    low, high = limits or display_range(pixels[colours])
+    if pixels.dtype != np.uint8 or (low, high, gamma) != (0, 255, 1):
+        values = pixels / np.float32(full_scale(pixels.dtype))
+        values[colours] = ((pixels[colours] - np.float32(low)) / (high - low)).clip(0, 1) ** gamma
+        pixels = np.rint(np.nan_to_num(values).clip(0, 1) * 255).astype(np.uint8)
     return pixels[..., 0] if pixels.shape[2] == 1 else pixels

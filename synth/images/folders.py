@@ -22,20 +22,7 @@ _SYSTEM_FOLDERS = {
     "System Volume Information",
     "lost+found",
 }
-_OTHER_IMAGES = {
-    ".arw",
-    ".avif",
-    ".cr2",
-    ".cr3",
-    ".dng",
-    ".hdr",
-    ".heic",
-    ".heif",
-    ".jp2",
-    ".jxl",
-    ".nef",
-    ".psd",
-}
+_OTHER_IMAGES = {".arw", ".cr2", ".cr3", ".dng", ".heic", ".heif", ".jp2", ".nef", ".psd"}
 
 
 def list_images(paths: PathLike | Iterable[PathLike]) -> list[Path]:

@@ -10,6 +10,7 @@ from synth.errors import InputError
 from synth.images.metadata import Metadata, Place
 
 _PROFILE_SPACES = {1: b"GRAY", 3: b"RGB "}
+_TIFF_RGB = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,10 @@ class Image:
     def __post_init__(self) -> None:
         if self.has_alpha and self.channels < 2:
             raise InputError("an image with alpha needs at least two channels")
-        if (self.icc_profile or b"")[16:20] != _PROFILE_SPACES.get(self.channels - self.has_alpha):
+        colours = self.channels - self.has_alpha
+        if self.metadata.tiff_photometric == _TIFF_RGB:  # Any further bands have no colour.
+            colours = min(colours, 3)
+        if (self.icc_profile or b"")[16:20] != _PROFILE_SPACES.get(colours):
             object.__setattr__(self, "icc_profile", None)
         if self.place and self.place.shape != self.pixels.shape[:2]:
             object.__setattr__(self, "place", None)

@@ -6,7 +6,20 @@ from typing import Any
 
 import numpy as np
 
-PIXEL_SCALE, TIE_POINTS, TRANSFORMATION = 33550, 33922, 34264  # GeoTIFF's tags.
+PIXEL_SCALE, TIE_POINTS, TRANSFORMATION, CAMERA_MODEL = 33550, 33922, 34264, 50844  # GeoTIFF's tags.
+
+# The type and shape of each field of `Metadata` that is not a flag.
+_NUMBERS: dict[str, tuple[type, tuple[int, ...]]] = {
+    "dpi": (float, (2,)),
+    "gamma": (float, ()),
+    "chromaticities": (float, (8,)),
+    "srgb_intent": (np.uint8, ()),
+    "cicp": (np.uint8, (4,)),
+    "jpeg_tables": (np.uint16, (-1, 64)),
+    "jpeg_subsampling": (np.uint8, ()),
+    "tiff_photometric": (np.uint8, ()),
+    "tiff_resolution_unit": (np.uint8, ()),
+}
 
 
 @dataclass(frozen=True)
@@ -30,8 +43,10 @@ class Metadata:
     premultiplied : bool or None
         Whether the colours in `Image.pixels` are multiplied by alpha. None if unknown: they are then
         written as they are.
-    tiff_associated_alpha, tiff_min_is_white, tiff_rgb : bool
-        Whether a TIFF stored premultiplied colours, inverted greys, or RGB followed by further bands.
+    tiff_associated_alpha : bool
+        Whether a TIFF stored premultiplied colours.
+    tiff_photometric, tiff_resolution_unit : int or None
+        A TIFF's codes for what its channels mean, such as RGB with further bands, and for its unit.
     """
 
     dpi: tuple[float, ...] | None = None
@@ -43,8 +58,8 @@ class Metadata:
     jpeg_subsampling: int | None = None
     premultiplied: bool | None = None
     tiff_associated_alpha: bool = False
-    tiff_min_is_white: bool = False
-    tiff_rgb: bool = False
+    tiff_photometric: int | None = None
+    tiff_resolution_unit: int | None = None
 
     def transposed(self) -> "Metadata":
         """Return what holds once rows and columns have changed places."""
@@ -63,14 +78,19 @@ class Metadata:
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Metadata":
-        """Undo `to_json`. Raises TypeError or ValueError for anything but known fields of numbers."""
+        """Undo `to_json`. Raises TypeError or ValueError for a field that is unknown or malformed."""
+        values = {}
+        for name, value in dict(fields).items():
+            kind, shape = _NUMBERS.get(name, (bool, ()))
+            numbers = np.array(value, float).reshape(shape)
+            if not (np.abs(numbers) < (2**31 if kind is float else 2**16)).all():
+                raise ValueError(f"{name} is out of range")
+            values[name] = _as_tuples(numbers.astype(kind).tolist())
+        return cls(**values)
 
-        def frozen(value: Any) -> Any:
-            if isinstance(value, list | tuple):
-                return tuple(map(frozen, value))
-            return value if isinstance(value, int) else float(value)
 
-        return cls(**{name: frozen(value) for name, value in dict(fields).items()})
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
 
 
 @dataclass(frozen=True)
@@ -84,7 +104,7 @@ class Place:
     geotiff : mapping of int to tuple or str
         The values of its GeoTIFF tags.
     exif : bytes or None
-        Its camera's record, such as GPS position and time, without orientation or thumbnail.
+        Its camera's record, such as GPS position and time.
     origin : (int, int)
         The x and y of its first pixel in an OpenEXR frame.
     frame : 4 ints or None
@@ -111,5 +131,8 @@ class Place:
             matrix = np.reshape(tags[TRANSFORMATION], (4, 4)).astype(float)
             matrix[:, 3] -= matrix[:, :2] @ (left, top)
             tags[TRANSFORMATION] = tuple(matrix.ravel().tolist())
+        if CAMERA_MODEL in tags:
+            numbers = tags[CAMERA_MODEL]
+            tags[CAMERA_MODEL] = (*numbers[:2], numbers[2] + top, numbers[3] + left, *numbers[4:])
         origin = (self.origin[0] - left, self.origin[1] - top) if self.frame else self.origin
         return replace(self, shape=tuple(shape[:2]), geotiff=tags, origin=origin)

@@ -31,7 +31,7 @@ def read_image(path: PathLike, *, allow_nan: bool = False) -> Image:
     """
     path = resolve_example(path)
     with open_input(path) as file:
-        format = _identify(path, file.peek(16)[:16])
+        format = _identify(path, file.peek(32)[:32])
         try:
             decoded = format.codec.read(file, format.name)
         except InputError as error:

@@ -11,6 +11,7 @@ from synth.images.metadata import Place
 
 _8_BIT = ("uint8",)
 _8_OR_16_BIT = ("uint8", "uint16")
+_FLOATS = ("float16", "float32")
 
 # Layouts are (colour channels, alpha).
 _GREY, _RGB, _GREY_ALPHA, _RGB_ALPHA = (1, False), (3, False), (1, True), (3, True)
@@ -69,12 +70,15 @@ class Format:
 FORMATS = (
     Format("PNG", "png", (".png",), rb"\x89PNG", _8_OR_16_BIT, _ALL_FOUR, 1_000_000),
     Format("TIFF", "tiff", (".tif", ".tiff"), rb"II[*+]\x00|MM\x00[*+]"),
-    Format("OpenEXR", "exr", (".exr",), rb"v/1\x01", ("float16", "float32", "uint32"), _ALL_FOUR),
+    Format("OpenEXR", "exr", (".exr",), rb"v/1\x01", (*_FLOATS, "uint32"), (*_ALL_FOUR, (2, False))),
     Format("NumPy", "npy", (".npy",), rb"\x93NUMPY"),
     Format(
         "JPEG", "pillow", (".jpg", ".jpeg", ".jpe", ".jfif"), rb"\xff\xd8\xff", _8_BIT, (_GREY, _RGB), 65500
     ),
     Format("WebP", "pillow", (".webp",), rb"(?s)RIFF....WEBP", _8_BIT, _ALL_FOUR, 16383),
+    Format("JPEG XL", "jpeg_xl", (".jxl",), rb"\xff\x0a|\0\0\0\x0cJXL ", _8_OR_16_BIT + _FLOATS, _ALL_FOUR),
+    Format("AVIF", "avif", (".avif",), rb"(?s)....ftyp(....)*avi[fs]", dtypes=()),
+    Format("Radiance", "radiance", (".hdr",), rb"#\?", ("float32",), (_RGB,)),
     Format("GIF", "pillow", (".gif",), rb"GIF8[79]a", _8_BIT, (_GREY, _RGB), 65535),
     Format("BMP", "pillow", (".bmp",), rb"BM", _8_BIT, (_GREY, _RGB)),
     Format("TGA", "pillow", (".tga",), None, _8_BIT, _ALL_FOUR, 65535),

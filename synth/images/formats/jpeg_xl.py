@@ -1,0 +1,92 @@
+"""JPEG XL. imagecodecs gives the pixels alone, so their size and depth come from the header (ISO 18181-1)."""
+
+from dataclasses import replace
+from typing import BinaryIO
+
+import imagecodecs
+import numpy as np
+
+from synth.images.arrays import check_size
+from synth.images.colour import to_full_range, with_alpha
+from synth.images.formats import Decoded
+from synth.images.image import Image
+from synth.images.metadata import Metadata
+
+_RATIOS = (None, (1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
+
+
+class _HeaderBits:
+    """The bits that follow the signature of the codestream, least significant first."""
+
+    def __init__(self, data: bytes) -> None:
+        start = 0
+        while not data.startswith(b"\xff\x0a", start):  # Step through the container's boxes.
+            length, kind = int.from_bytes(data[start : start + 4]), data[start + 4 : start + 8]
+            inside = (16 if length == 1 else 8) + 4 * (kind == b"jxlp")
+            start += inside if kind in (b"jxlc", b"jxlp") else max(length, 8)
+            if start >= len(data):
+                raise EOFError("it holds no picture")
+        self.rest = int.from_bytes(data[start + 2 : start + 4096], "little")
+
+    def take(self, count: int) -> int:
+        value, self.rest = self.rest & ((1 << count) - 1), self.rest >> count
+        return value
+
+    def number(self, *choices: tuple[int, int]) -> int:
+        """Two bits choose among four pairs of an offset and a count of further bits."""
+        offset, count = choices[self.take(2)]
+        return offset + self.take(count)
+
+    def size(self) -> tuple[int, int]:
+        small = self.take(1)
+
+        def side() -> int:
+            return 8 * (self.take(5) + 1) if small else self.number((1, 9), (1, 13), (1, 18), (1, 30))
+
+        height, ratio = side(), _RATIOS[self.take(3)]
+        return height, height * ratio[0] // ratio[1] if ratio else side()
+
+    def depth(self) -> int:
+        if not self.take(1):
+            return self.number((8, 0), (10, 0), (12, 0), (1, 6))
+        bits = self.number((32, 0), (16, 0), (24, 0), (1, 6))
+        self.take(4)  # The exponent's bits.
+        return bits
+
+
+def _read_header(data: bytes) -> tuple[int, bool, bool]:
+    """Check the size, and return the depth, whether more frames follow, and whether light is linear."""
+    bits = _HeaderBits(data)
+    check_size(*bits.size())
+    if bits.take(1):  # Everything has its default.
+        return 8, False, False
+    if bits.take(1):
+        bits.take(3)  # The orientation, which the decoder applies.
+        if bits.take(1):
+            bits.size()  # The size to show it at.
+        if bits.take(1) or bits.take(1):  # A preview or an animation. Their depth is taken to be full.
+            return 16, True, False
+    depth = bits.depth()
+    bits.take(1)
+    for _ in range(bits.number((0, 0), (1, 0), (2, 4), (1, 12))):
+        if not bits.take(1):  # Other than 8-bit alpha: its type, depth, scale, name and premultiplication.
+            bits.number((0, 0), (1, 0), (2, 4), (18, 6))
+            bits.depth()
+            bits.number((0, 0), (3, 0), (4, 0), (1, 3))
+            bits.take(8 * bits.number((0, 0), (0, 4), (16, 5), (48, 10)) + 1)
+    lossy, is_srgb, has_profile = (bits.take(1) for _ in range(3))
+    # The decoder cannot turn lossy pixels back into a profile's colours, and gives linear sRGB.
+    return depth, False, bool(lossy and not is_srgb and has_profile)
+
+
+def read(file: BinaryIO, name: str) -> Decoded:
+    data = file.read()
+    depth, more_frames, linear = _read_header(data)
+    image = Image.of(to_full_range(imagecodecs.jpegxl_decode(data, index=0, numthreads=1), depth))
+    metadata = Metadata(gamma=1.0 if linear else None)
+    return Decoded(replace(image, has_alpha=image.channels in (2, 4), metadata=metadata), 1, more_frames)
+
+
+def write(file: BinaryIO, image: Image, name: str) -> None:
+    pixels = np.ascontiguousarray(with_alpha(image, premultiplied=False).pixels)
+    file.write(imagecodecs.jpegxl_encode(pixels, lossless=True, effort=2, numthreads=1))
