@@ -16,11 +16,11 @@ import pytest
 
 import synth
 from synth.archive import load_archive, save_archive
+from synth.model.file import KIND, VERSION
 from synth.sampler import checkpoint
 from synth.sampler.anneal import State
 
 SAVED = Path(__file__).with_name("saved")
-KIND = "synthesis model"
 
 
 def tiny_image():
@@ -85,14 +85,14 @@ def test_a_model_with_any_entry_spoilt_is_refused_or_still_samples(tmp_path, mon
     monkeypatch.setattr("os.fsync", lambda descriptor: None)
     path, image = tmp_path / "model.npz", tiny_image() / np.float32(255)
     synth.analyze(image, quality="draft", filters="pca", levels=1).save(path)
-    sound = load_archive(path, KIND, 1)
+    sound = load_archive(path, KIND, VERSION)
     values = (None, -1, 0, 3, 10**30, 1.5, True, "object", [])
     cases = [({key: value}, {}) for key in sound.metadata for value in values]
     cases += [({}, {name: spoilt}) for name, array in sound.arrays.items() for spoilt in spoilt_arrays(array)]
     refused = 0
     for metadata, arrays in cases:
         kept = {name: array for name, array in (sound.arrays | arrays).items() if array is not None}
-        save_archive(path, KIND, 1, sound.metadata | metadata, kept)
+        save_archive(path, KIND, VERSION, sound.metadata | metadata, kept)
         try:
             model = synth.Model.load(path)
         except synth.InputError as error:

@@ -1,10 +1,15 @@
 """Transport sweeps, against the dense linear algebra that they stand for."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import synth
+from synth.model.analysis import build_model
+from synth.model.exemplar import as_exemplar
 from synth.model.level import Level
+from synth.model.recipes import TEXTURE
 from synth.model.schedule import Schedule
 from synth.parallel import threads
 from synth.sampler.canvas import Canvas
@@ -13,6 +18,8 @@ from synth.sampler.transport.descent import Descent
 from synth.sampler.transport.kernels import tabulate_residuals
 from synth.sampler.transport.sweeps import Transport
 from synth.spectral.fine_bins import BINS, bin_edges
+from synth.synthesis.run import sample_canvas
+from synth.synthesis.settings import Settings
 
 
 def random_level(channels, size=3, filters=8):
@@ -162,3 +169,18 @@ def test_edges_do_not_gather_at_the_wrap():
     for axis in (1, 2):
         steps = np.abs(samples - np.roll(samples, 1, axis)).mean((0, 3 - axis))
         assert steps[0] < 1.15 * steps.mean()
+
+
+@pytest.mark.parametrize("edges", ["wrap", "open"])
+def test_a_sample_follows_its_guide_and_windows_are_weighted_to_suit(gravel, edges):
+    right = np.tile(np.arange(96) >= 48, (96, 1))
+    wanted = np.tile(np.arange(96)[:, None] >= 72, (1, 96))
+
+    def guide(stacks):
+        planes = np.concatenate([stacks[0].planes, [2 * right - 1]], dtype=np.float32)
+        return [replace(stacks[0], planes=planes, guides=1, weights=np.where(right, 1, 3).astype("f4"))]
+
+    model = build_model([as_exemplar(gravel // 4 + right * np.uint8(150))], TEXTURE["draft"], guide=guide)
+    canvas = Canvas((96, 96), edges, guides=np.float32([2 * wanted - 1]))
+    sample = sample_canvas(model, canvas, TEXTURE["draft"], Settings.of({"rng": 0}))
+    assert np.mean((sample > 110) == wanted) > 0.97

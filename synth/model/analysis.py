@@ -1,6 +1,6 @@
 """From exemplars to a model. No run's seed enters here, so a saved model gives the same samples."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -39,9 +39,14 @@ def _scales(shape: tuple[int, ...], side: float, recipe: Recipe) -> list[tuple[f
 
 
 def _detail(fine: Stack, coarse: Stack | None) -> Noise:
-    """The noise of what a level adds to the one before."""
-    planes = fine.planes if coarse is None else fine.planes - resize(coarse.planes, fine.shape, fine.wraps)
-    return measure_noise(planes[: fine.channels], fine.usable)
+    """The noise of what a level adds to the one before, beyond what its guides lead one to expect."""
+
+    def surprise(stack: Stack) -> np.ndarray:
+        planes = stack.planes[: stack.channels]
+        return planes if stack.expected is None else planes - stack.expected
+
+    known = 0 if coarse is None else resize(surprise(coarse), fine.shape, fine.wraps)
+    return measure_noise(surprise(fine) - known, fine.usable)
 
 
 def in_whole_periods(units: Stack) -> tuple[Stack, tuple[int, int] | None]:
@@ -105,6 +110,7 @@ def build_model(
     shares: Sequence[float] | None = None,
     fixed: np.ndarray | None = None,
     balance: bool = False,
+    guide: Callable[[list[Stack]], list[Stack]] | None = None,
 ) -> Model:
     """Learn filters and measure their histograms at every level.
 
@@ -120,6 +126,8 @@ def build_model(
         For an object, its fixed pixels.
     balance
         Let every channel count alike, whatever its range.
+    guide
+        Given the exemplars on their principal axes, returns them with guide planes and window weights.
     """
     _check_alike(exemplars)
     first = exemplars[0].image
@@ -127,13 +135,14 @@ def build_model(
     units = [Stack(channels.to_units(exemplar.image.pixels), exemplar.usable) for exemplar in exemplars]
     grid = value_grid(np.concatenate([one.values for one in units], axis=1)[:, None])
     period = None
-    if len(units) == 1 and fixed is None:
+    if len(units) == 1 and fixed is None and guide is None:
         units[0], period = in_whole_periods(units[0])
         recipe = for_period(recipe, period)
 
     jobs: list[partial] = [partial(finishing_target, units, shares)]
     if len(channels.axes):
         full = [_on_planes(one, channels) for one in units]
+        full = full if guide is None else guide(full)
         side = (max if shares is None else min)(one.area for one in full) ** 0.5
         scales = _scales(period or first.pixels.shape, max(period) if period else side, recipe)
         recipe = replace(recipe, bank=_bank_on_planes(recipe.bank, channels, first.has_alpha))
@@ -150,7 +159,19 @@ def build_model(
         finishing, *described = thread_map(lambda job: job(), jobs)
     levels = tuple(level for level in reversed(described) if level is not None)
     shape = first.pixels.shape[:2]
-    return Model(shape, channels, levels, finishing, grid, fixed, first.has_alpha, first.icc_profile, period)
+    return Model(
+        shape,
+        channels,
+        levels,
+        finishing,
+        grid,
+        fixed,
+        first.has_alpha,
+        first.icc_profile,
+        period,
+        first.linear,
+        first.metadata,
+    )
 
 
 def _on_planes(units: Stack, channels: Channels) -> Stack:

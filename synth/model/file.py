@@ -7,7 +7,7 @@ import numpy as np
 from synth.archive import Archive, load_archive
 from synth.errors import InputError
 from synth.files import PathLike
-from synth.images import check_size
+from synth.images import Metadata, check_size
 from synth.model.channels import Channels
 from synth.model.curves import Curve
 from synth.model.grid import Grid
@@ -18,7 +18,7 @@ from synth.spectral.responses import FILTER_STEP
 from synth.spectral.target import BINS as FINISHING_BINS
 from synth.spectral.target import Target
 
-KIND, VERSION = "synthesis model", 1
+KIND, VERSION = "synthesis model", 2
 _DTYPES = [
     "bool",
     "float16",
@@ -45,7 +45,8 @@ def read_fields(path: PathLike) -> dict[str, Any]:
     _require(archive, "grid", (grid.step > 0).all() and (steps >= 0).all() and (steps < 2**16).all())
     _require(archive, "scale", _fits_dtype(channels, grid))
     count = archive.value("levels", int, low=0, high=64 * bool(planes))
-    levels = tuple(_read_level(archive, f"level_{index}_", planes) for index in range(count))
+    guides = archive.value("guides", int, low=0) if "guides" in archive else 0
+    levels = tuple(_read_level(archive, f"level_{index}_", planes, guides) for index in range(count))
     has_alpha = archive.value("has_alpha", bool, choices=(False, len(channels.source) > 1))
     fixed = archive.array("fixed", bool, shape) if "fixed" in archive else None
     profile = archive.array("icc_profile", np.uint8, (None,)).tobytes() if "icc_profile" in archive else None
@@ -61,7 +62,16 @@ def read_fields(path: PathLike) -> dict[str, Any]:
         "has_alpha": has_alpha,
         "icc_profile": profile,
         "period": period,
+        "linear": "linear" in archive and archive.value("linear", bool),
+        "metadata": _read_metadata(archive),
     }
+
+
+def _read_metadata(archive: Archive) -> Metadata:
+    try:
+        return Metadata.from_json(archive.value("metadata", dict)) if "metadata" in archive else Metadata()
+    except (TypeError, ValueError) as error:
+        raise archive.damaged(f"its 'metadata' make no sense: {error}") from error
 
 
 def _require(archive: Archive, name: str, sound: object) -> None:
@@ -127,17 +137,17 @@ def _read_finishing(archive: Archive, units: int) -> Target:
     return Target((filters,), low, high, _shares(archive, "finishing_shares", (len(filters), FINISHING_BINS)))
 
 
-def _read_level(archive: Archive, prefix: str, planes: int) -> Level:
+def _read_level(archive: Archive, prefix: str, planes: int, guides: int) -> Level:
     scale = archive.array(prefix + "scale", np.float64, (2,))
     _require(archive, prefix + "scale", (scale > 0).all() and (scale <= 1).all())
-    support = archive.array(prefix + "support", bool, (planes, None, None))
+    support = archive.array(prefix + "support", bool, (planes + guides, None, None))
     _, size, width = support.shape
     _require(archive, prefix + "support", size == width < 64 and size % 2 and support.any((1, 2)).all())
     weights = _bounded(archive, prefix + "weights", np.float32, (None, None, int(support.sum())))
     groups, filters, _ = weights.shape
     _require(archive, prefix + "weights", weights.size and filters % FILTER_STEP == 0)
     power = np.bincount(np.nonzero(support)[0], np.square(weights).sum((0, 1)))
-    _require(archive, prefix + "weights", (power > 1 / _LARGEST).all())
+    _require(archive, prefix + "weights", (power[:planes] > 1 / _LARGEST).all())
     spans = _bounded(archive, prefix + "spans", np.float32, (groups, filters, 2))
     _require(archive, prefix + "spans", (spans[..., 1] > 1 / _LARGEST).all())
     frequencies = _bounded(archive, prefix + "frequencies", np.float64, (None, 2))
@@ -147,4 +157,4 @@ def _read_level(archive: Archive, prefix: str, planes: int) -> Level:
         _bounded(archive, prefix + "amplitudes", np.complex64, (len(frequencies), planes)),
     )
     shares = _shares(archive, prefix + "shares", (groups, filters, BINS))
-    return Level((float(scale[0]), float(scale[1])), support, weights, spans, shares, noise)
+    return Level((float(scale[0]), float(scale[1])), support, weights, spans, shares, noise, guides)

@@ -27,7 +27,7 @@ class Level:
     scale
         The level's height and width as shares of the full size.
     support
-        Boolean (channels, size, size), with an odd size: the taps that the filters use.
+        Boolean (channels + guides, size, size), with an odd size: the taps that the filters use.
     weights
         Float32 (groups, filters, taps). The exemplar's responses have unit variance.
     spans
@@ -36,6 +36,8 @@ class Level:
         Float64 (groups, filters, bins): the exemplar's histograms.
     noise
         The detail that this level adds to the coarser one.
+    guides
+        How many of the last planes are guides, which the filters see and no sampler changes.
     """
 
     scale: tuple[float, float]
@@ -44,6 +46,12 @@ class Level:
     spans: np.ndarray
     shares: np.ndarray
     noise: Noise
+    guides: int = 0
+
+    @property
+    def channels(self) -> int:
+        """How many planes are sampled."""
+        return len(self.support) - self.guides
 
     @property
     def radius(self) -> int:

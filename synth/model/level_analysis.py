@@ -7,7 +7,7 @@ import numpy as np
 
 from synth.filters import Bank
 from synth.model.level import Level, frame
-from synth.model.level_filters import centre_taps, disc, embed, grouped_filters
+from synth.model.level_filters import centre_taps, disc, embed, grouped_filters, with_guide_taps
 from synth.model.recipes import Recipe
 from synth.model.schedule import by_octave
 from synth.spectral.fine_bins import BINS, SAMPLED_BLOCKS, bin_edges, count_blocks, occupied_blocks, workspace
@@ -20,6 +20,8 @@ from synth.spectral.stack import Stack, whole_windows
 LEAST_WINDOWS = 16
 _WINDOW_SHARE, _LEAST_AREA = 1 / 8, 8
 """A texture's windows have a radius of at most this share of the level's side, down to this area."""
+_WEIGHTED_WINDOWS = 2**12, 2**15
+"""The fewest and the most windows that stand for weighted ones."""
 _LOUD_WINDOWS = 24
 _SPAN_WINDOWS = 600
 _SPAN_MARGIN = 1.6
@@ -44,7 +46,22 @@ class _Windows(NamedTuple):
             planes = np.pad(planes, ((0, 0), (size // 2,) * 2, (size // 2,) * 2), "wrap")
         layout = lay_out(planes, size)
         whole = None if stack.usable is None else whole_windows(stack.usable, size)
-        return cls(layout.flat, layout.offsets[support.ravel()], layout.counted(whole))
+        windows = cls(layout.flat, layout.offsets[support.ravel()], layout.counted(whole))
+        if stack.weights is None:
+            return windows
+        y, x = np.divmod(np.flatnonzero(windows.counted), layout.pitch)
+        centre = 0 if framed or stack.wraps else size // 2
+        return windows.repeated(stack.weights[y + centre, x + centre])
+
+    def repeated(self, weights: np.ndarray) -> "_Windows":
+        """Copies of the windows, each as often as its weight asks, since the kernels count whole windows."""
+        ends = np.cumsum(weights + 1e-9, dtype=float)
+        count = int(np.clip(len(weights), *_WEIGHTED_WINDOWS)) // BLOCK * BLOCK + BLOCK
+        # Steps of the golden ratio cover the range evenly, and cannot fall in step with a pattern.
+        ranks = np.sort(np.arange(0.5, count) * (5**0.5 - 1) / 2 % 1) * ends[-1]
+        places = np.flatnonzero(self.counted)[np.searchsorted(ends, ranks)]
+        taps = np.concatenate([self.flat[offset:][places] for offset in self.offsets])
+        return _Windows(taps, np.arange(len(self.offsets)) * count, np.ones(count, np.uint8))
 
     def sample(self, count: int, centres: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Windows at random, after a few of the loudest, which a sparse texture cannot leave to chance."""
@@ -109,7 +126,8 @@ def analyze_level(
         pixels = sum(one.area for one in stacks)
         area = min(area, max(_LEAST_AREA, pixels * _WINDOW_SHARE**2))
         count = min(count, round(pixels * recipe.filters_per_pixel))
-    if len(stacks[0].planes) == 1:
+    channels, guides = stacks[0].channels, stacks[0].guides
+    if channels == 1:
         count = round(count * recipe.grey_share)
     wanted = max(filters.sizes) // 2 if isinstance(filters, Bank) else int(np.sqrt(area + 1e-6))
     if (radius := _radius_limit(stacks, shares is not None, framed, wanted)) < 0:
@@ -119,7 +137,9 @@ def analyze_level(
         support, chosen = embed(filters, radius)
     else:
         area = min(area, radius * (radius + 2))
-        support, chosen = disc(len(stacks[0].planes), area, by_octave(recipe.colour_area, octave)), filters
+        support, chosen = disc(channels, area, by_octave(recipe.colour_area, octave)), filters
+    own_taps = np.count_nonzero(support)
+    support, chosen = with_guide_taps(support, chosen, guides)
     sources = [_Windows.of(one, support, framed) for one in stacks]
     portions = np.array(shares, float)
     if shares is None:
@@ -133,9 +153,9 @@ def analyze_level(
     windows = np.concatenate(
         [sample[: size + _LOUD_WINDOWS] for sample, size in zip(samples, sizes, strict=True)]
     )
-    if windows.std(0).max() <= _FLAT:
+    if windows[:, :own_taps].std(0).max() <= _FLAT:
         return None
-    weights = grouped_filters(chosen, count, windows, support, recipe, rng)
+    weights = grouped_filters(chosen, count, windows, support[:channels], recipe, rng)
     spans = _spans(weights, windows.mean(0), np.concatenate([sample[:_SPAN_WINDOWS] for sample in samples]))
 
     each = frequencies(np.array([source.histograms(weights, spans, rng) for source in sources]))
@@ -143,4 +163,4 @@ def analyze_level(
         pooled = np.tensordot(portions, each, 1)
     else:
         pooled = blend(each.reshape(len(each), -1, BINS), bin_edges(spans).reshape(-1, BINS + 1), portions)
-    return Level(scale, support, weights, spans, pooled.reshape(each.shape[1:]), noise)
+    return Level(scale, support, weights, spans, pooled.reshape(each.shape[1:]), noise, guides)

@@ -33,6 +33,18 @@ def embed(bank: Bank, radius: int) -> tuple[np.ndarray, np.ndarray]:
     return support, filters[:, support]
 
 
+def with_guide_taps(
+    support: np.ndarray, filters: str | np.ndarray, guides: int
+) -> tuple[np.ndarray, str | np.ndarray]:
+    """Add a tap at the window's centre for each guide. Given filters each get a random weight there."""
+    support = np.pad(support, ((0, guides), (0, 0), (0, 0)))
+    support[len(support) - guides :, support.shape[1] // 2, support.shape[1] // 2] = True
+    if isinstance(filters, str):
+        return support, filters
+    weights = np.random.default_rng(0).standard_normal((len(filters), guides), np.float32) / 2
+    return support, np.hstack([filters, weights * np.linalg.norm(filters, axis=1, keepdims=True)])
+
+
 def centre_taps(support: np.ndarray) -> np.ndarray:
     """Where each channel's middle pixel stands among the taps."""
     _, y, x = np.nonzero(support)

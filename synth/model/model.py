@@ -1,12 +1,12 @@
 """An exemplar's spectral representation: all that the sampler is told about it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from synth.archive import save_archive
 from synth.files import PathLike
-from synth.images import Image
+from synth.images import Image, Metadata
 from synth.model.channels import Channels
 from synth.model.file import KIND, VERSION, read_fields
 from synth.model.grid import Grid
@@ -32,7 +32,7 @@ class Model:
         The values that those pixels may take.
     fixed
         For an object, which pixels were to stay fixed. ``None`` for a texture.
-    has_alpha, icc_profile
+    has_alpha, icc_profile, linear, metadata
         What the exemplar's file said about its channels.
     period
         The height and width of the cell that the exemplar repeats, if it repeats exactly.
@@ -47,6 +47,8 @@ class Model:
     has_alpha: bool = False
     icc_profile: bytes | None = None
     period: tuple[int, int] | None = None
+    linear: bool = False
+    metadata: Metadata = field(default_factory=Metadata)
 
     def __repr__(self) -> str:
         filters = sum(len(level.weights) * level.weights.shape[1] for level in self.levels)
@@ -57,9 +59,8 @@ class Model:
     def blank(self) -> Image:
         """A black image like the exemplar, which takes no memory."""
         shape = (*self.shape, len(self.channels.source))[: self.channels.ndim]
-        return Image(
-            np.broadcast_to(np.zeros((), self.channels.dtype), shape), self.has_alpha, self.icc_profile
-        )
+        pixels = np.broadcast_to(np.zeros((), self.channels.dtype), shape)
+        return Image(pixels, self.has_alpha, self.icc_profile, linear=self.linear, metadata=self.metadata)
 
     def in_range(self, planes: np.ndarray) -> np.ndarray:
         """The units of some planes, clipped to the exemplar's range."""
@@ -104,6 +105,9 @@ class Model:
             "ndim": self.channels.ndim,
             "levels": len(self.levels),
             "has_alpha": self.has_alpha,
+            "linear": self.linear,
+            "metadata": self.metadata.to_json(),
+            "guides": self.levels[0].guides if self.levels else 0,
         }
         save_archive(path, KIND, VERSION, metadata, self.arrays())
 

@@ -70,7 +70,12 @@ class Annealing:
     ) -> None:
         self.canvas, self.schedule, self.make_sweeper, self.watch = canvas, schedule, make_sweeper, watch
         free = np.prod(canvas.shape) if canvas.free is None else canvas.free.sum()
-        self.levels = [level for level in levels[:-1] if free * np.prod(level.scale) >= _LEAST_PIXELS]
+        coarsest = np.inf if canvas.sketch is None else canvas.sketch
+        self.levels = [
+            level
+            for level in levels[:-1]
+            if free * np.prod(level.scale) >= _LEAST_PIXELS and level.octave <= coarsest
+        ]
         self.levels += levels[-1:]
         self.trials = min(schedule.trial_levels, len(self.levels)) if schedule.restarts > 1 else 0
         # A sweep costs its multiply-adds, and about as much as 500 pixels whatever its size.

@@ -1,6 +1,6 @@
 """What is to be sampled: a size, the pixels that are fixed, and what lies past the edges."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -31,13 +31,21 @@ class Canvas:
     free
         The pixels to sample. ``None`` for all.
     planes
-        The fixed pixels, continued over the free ones. ``None`` if there are none.
+        The fixed pixels, and a guess at the free ones. Each level starts from the detail that the guess adds
+        there, plus noise. ``None`` if nothing is fixed or guessed.
+    guides
+        (guides, height, width) planes that the filters see beside the picture, if the model has guides.
+    sketch
+        If the guess is a picture in its own right, the octave at which to begin: 0 for the full size, 1 for
+        half of it. Coarser levels are skipped.
     """
 
     shape: tuple[int, int]
     edges: Edges = "wrap"
     free: np.ndarray | None = None
     planes: np.ndarray | None = None
+    guides: np.ndarray | None = None
+    sketch: float | None = None
 
     @classmethod
     def around(cls, planes: np.ndarray, free: np.ndarray, edges: Edges) -> "Canvas":
@@ -51,11 +59,13 @@ class Canvas:
 
     def at(self, shape: tuple[int, int]) -> "Canvas":
         """The canvas at a coarser level."""
-        if self.free is None or self.planes is None:
-            return Canvas(shape, self.edges)
+        planes, guides = (
+            None if one is None else resize(one, shape, self.wraps) for one in (self.planes, self.guides)
+        )
         # An object can match exactly, so its coarse pixels are fixed only where their values are sure.
-        free = shrink_mask(self.free, shape, self.wraps, 0.05 if self.edges == "frame" else 0.5)
-        return Canvas(shape, self.edges, free, resize(self.planes, shape, self.wraps))
+        cover = 0.05 if self.edges == "frame" else 0.5
+        free = None if self.free is None else shrink_mask(self.free, shape, self.wraps, cover)
+        return replace(self, shape=shape, free=free, planes=planes, guides=guides)
 
     def impose(self, planes: np.ndarray) -> np.ndarray:
         """``planes`` with the fixed pixels put in."""
@@ -67,23 +77,26 @@ class Canvas:
         self, noise: Noise, coarser: np.ndarray | None, schedule: Schedule, rng: np.random.Generator
     ) -> np.ndarray:
         """What a level starts from: noise, or else the ``coarser`` level and some of the detail it lacks."""
-        # Waves of random phase would fight the pattern that fixed pixels set.
-        planes = noise.draw(self.shape, rng, waves=self.free is None)
+        # Waves of random phase, or a drifting grid, would fight whatever has a place already.
+        unplaced = self.free is None and self.planes is None and self.guides is None
+        planes = noise.draw(self.shape, rng, waves=unplaced)
         guess = None if self.edges == "frame" else self.planes
-        if coarser is not None:
+        if coarser is not None or self.sketch is not None:
             planes = planes * np.float32(schedule.detail)
+        if coarser is not None:
             if guess is not None:
                 coarser = coarser - resize(guess, (coarser.shape[1], coarser.shape[2]), self.wraps)
-            shift = rng.uniform(-schedule.drift, schedule.drift) if self.free is None else 0.0
+            shift = rng.uniform(-schedule.drift, schedule.drift) if unplaced and self.wraps else 0.0
             planes += resize(coarser, self.shape, self.wraps, shift)
         return self.impose(planes if guess is None else planes + guess)
 
     def on_torus(self, planes: np.ndarray, radius: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The planes, free pixels and counted windows of a torus that holds the canvas in its middle.
+        """The planes and guides, free pixels and counted windows of a torus that holds the canvas in its middle.
 
         Edges that do not wrap are held apart by margins, so no counted window sees both.
         An object's histograms are those of all its windows. A texture's need only hold where it can change.
         """
+        planes = planes if self.guides is None else np.concatenate([planes, self.guides])
         free = np.ones(self.shape, bool) if self.free is None else self.free
         everywhere = self.free is None or self.edges == "frame"
         counted = np.ones(self.shape, bool) if everywhere else grow(free, radius, self.wraps)

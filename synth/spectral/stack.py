@@ -31,6 +31,8 @@ class Stack:
         (height, width): how much the window around each pixel counts. ``None`` if all count alike.
     guides
         How many of the last planes are guides, which filters see and no sampler changes.
+    expected
+        (channels, height, width): what the guides alone say of the image's own planes, if anything.
     """
 
     planes: np.ndarray
@@ -38,6 +40,7 @@ class Stack:
     wraps: bool = False
     weights: np.ndarray | None = None
     guides: int = 0
+    expected: np.ndarray | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -74,4 +77,5 @@ class Stack:
             planes=resize(self.planes, shape, self.wraps),
             usable=None if self.usable is None else shrink_mask(self.usable, shape),
             weights=None if self.weights is None else resize(self.weights[None], shape)[0].clip(0),
+            expected=None if self.expected is None else resize(self.expected, shape, self.wraps),
         )

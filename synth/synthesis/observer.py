@@ -35,7 +35,10 @@ class Observer:
             raise InputError("a run with a checkpoint needs a seed, or it could not be resumed")
         method = (settings.sampler, settings.distance, settings.bins, settings.grey_levels)
         facts = (canvas.shape, canvas.edges, self.recipe.schedule, method, state.rng.bit_generator.state)
-        arrays = [*self.model.arrays().values(), *(a for a in (canvas.free, canvas.planes) if a is not None)]
+        arrays = [
+            *self.model.arrays().values(),
+            *(a for a in (canvas.free, canvas.planes, canvas.guides) if a is not None),
+        ]
         seed = int(settings.rng) if isinstance(settings.rng, Integral) else None
         self.checkpoint = Checkpoint(settings.checkpoint, facts, arrays, seed)
         return self.checkpoint.resume(state)

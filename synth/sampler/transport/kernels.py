@@ -54,6 +54,7 @@ def tabulate_residuals(counts: np.ndarray, shares: np.ndarray, edges: np.ndarray
 def add_gradient(
     flat: np.ndarray,
     offsets: np.ndarray,
+    moving: np.ndarray,
     counted: np.ndarray,
     starts: np.ndarray,
     slots: np.ndarray,
@@ -70,6 +71,7 @@ def add_gradient(
 ) -> None:
     """Add ``weight * residual`` to every pixel of the counted windows in the blocks at ``starts``.
 
+    ``moving`` are the ``offsets`` of the taps that are not on guides.
     ``slots`` gives each block's row in ``codes``, or -1 to have its codes computed now, in row ``spare``.
     """
     filters = weights.shape[0]
@@ -92,9 +94,9 @@ def add_gradient(
                     block, x, fma(rise, fma(to_floats(code & (_FRACTION - 1)), 1 / _FRACTION, -0.5), middle)
                 )
         filter_block(block, block_rows, block_rows[0], transposed, sums)
-        for tap in range(offsets.size):
+        for tap in range(moving.size):
             for x in range(0, BLOCK, LANES):
-                pixel, flags = start + offsets[tap] + x, to_floats(load(counted, start + x))
+                pixel, flags = start + moving[tap] + x, to_floats(load(counted, start + x))
                 store(gradient, pixel, fma(load(sums, tap * BLOCK + x), flags, load(gradient, pixel)))
 
 

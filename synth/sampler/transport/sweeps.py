@@ -43,10 +43,10 @@ class _Band(NamedTuple):
 
 def coupling(level: Level) -> np.ndarray:
     """The energy's second derivatives, (channels, channels, dy, dx), averaged over the filter groups."""
-    channels, size, _ = level.support.shape
+    channels, size = level.channels, level.support.shape[1]
     side = 2 * size - 1
-    channel, y, x = np.nonzero(level.support)
-    weights = level.weights.reshape(-1, len(channel))
+    channel, y, x = np.nonzero(level.support[:channels])
+    weights = level.weights[..., : len(channel)].reshape(-1, len(channel))
     here = channel * channels * side * side + (size - 1 - y) * side + size - 1 - x
     there = channel * side * side + y * side + x
     stencil = np.zeros(channels * channels * side * side)
@@ -115,7 +115,7 @@ class Transport:
     level
         The filters and the histograms to match.
     planes
-        The starting image, (channels, height, width). It is copied.
+        The starting image and then the guides, (planes, height, width). It is copied.
     free
         The pixels that may change.
     counted
@@ -124,14 +124,15 @@ class Transport:
 
     def __init__(self, level: Level, planes: np.ndarray, free: np.ndarray, counted: np.ndarray) -> None:
         self.level, self.free = level, np.ascontiguousarray(free)
-        channels, height, width = planes.shape
-        _, filters, taps = level.weights.shape
+        channels, (height, width) = level.channels, free.shape
+        filters, taps = level.weights.shape[1], np.count_nonzero(level.support[:channels])
         pad = level.radius
         shape = (channels, height + 2 * pad, width + 2 * pad)
         windows = lay_out(np.pad(planes, ((0, 0), (pad, pad), (pad, pad)), "wrap"), 2 * pad + 1)
         # Taps go column by column, so that a write to the gradient does not wait for one that overlaps it.
-        order = np.argsort(np.nonzero(level.support)[2], kind="stable")
+        order = np.lexsort((np.nonzero(level.support)[2], np.arange(level.weights.shape[2]) >= taps))
         self.flat, self.offsets = windows.flat, windows.offsets[level.support.ravel()][order]
+        self.moving = self.offsets[:taps]
         self.weights = np.ascontiguousarray(level.weights[..., order])
         self.padded = self.flat[: np.prod(shape)].reshape(shape)
         self.planes = self.padded[:, pad : pad + height, pad : pad + width]
@@ -139,7 +140,7 @@ class Transport:
         self.starts = occupied_blocks(self.counted)
         self.margins = _margins(channels, height, width, pad)
 
-        self.velocity = np.zeros(planes.shape, np.float32)
+        self.velocity = np.zeros(self.planes.shape, np.float32)
         self.gradient = _zeros_with_slack(shape)
         self.steps = np.zeros((channels, height, width + 4 * pad + BLOCK), np.float32)
         self.drawn = np.zeros((channels, height), bool)
@@ -149,7 +150,7 @@ class Transport:
         self.line = _line(self.stencil, height, width)
 
         self.transposed = np.pad(
-            self.weights.swapaxes(1, 2), ((0, 0), (0, -taps % FILTER_STEP), (0, 0))
+            self.weights[..., :taps].swapaxes(1, 2), ((0, 0), (0, -taps % FILTER_STEP), (0, 0))
         ).copy()
         self.edges = bin_edges(level.spans)
         self.table = aligned_zeros((filters, 2, BINS))
@@ -229,6 +230,7 @@ class Transport:
             add_gradient(
                 self.flat,
                 self.offsets,
+                self.moving,
                 self.counted,
                 self.starts[band.blocks],
                 self.slots[band.blocks],
