@@ -174,7 +174,7 @@ def test_edges_do_not_gather_at_the_wrap():
 @pytest.mark.parametrize("edges", ["wrap", "open"])
 def test_a_sample_follows_its_guide_and_windows_are_weighted_to_suit(gravel, edges):
     right = np.tile(np.arange(96) >= 48, (96, 1))
-    wanted = np.tile(np.arange(96)[:, None] >= 72, (1, 96))
+    wanted = np.tile(np.arange(96) >= 72, (96, 1))
 
     def guide(stacks):
         planes = np.concatenate([stacks[0].planes, [2 * right - 1]], dtype=np.float32)

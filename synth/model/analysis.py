@@ -23,13 +23,11 @@ from synth.spectral.period import find_period
 from synth.spectral.pyramid import resize, scaled, spread
 from synth.spectral.stack import Stack, whole_windows
 
-_MAX_OCTAVES = 6
-
 
 def _scales(shape: tuple[int, ...], side: float, recipe: Recipe) -> list[tuple[float, float]]:
     """The levels' scales, coarsest first, each of which gives the exemplar a whole number of pixels."""
     coarsest = min(recipe.coarsest, max(12, side / 4))
-    octaves = float(np.clip(np.log2(side / coarsest), 0, _MAX_OCTAVES))
+    octaves = float(np.clip(np.log2(side / coarsest), 0, recipe.octaves))
     if (levels := recipe.levels) is None:
         levels = 1 + round(octaves * recipe.levels_per_octave)
     else:

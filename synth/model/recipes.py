@@ -24,8 +24,8 @@ class Recipe:
         Windows are discs whose squared radius is this.
     colour_area
         The share of that area in which filters see the fainter colour axes.
-    coarsest, levels_per_octave
-        The side of the exemplar's coarsest level, and how closely levels follow.
+    coarsest, octaves, levels_per_octave
+        The coarsest level's side, the most halvings that may lead to it, and how closely levels follow.
     rounds, windows_per_filter, whitening, emphasis
         The settings of k-means.
     finish
@@ -42,6 +42,7 @@ class Recipe:
     group: int = 25
     colour_area: tuple[float, ...] = (0.25, 0.25, 0.35, 0.45)
     coarsest: int = 23
+    octaves: float = 6
     levels_per_octave: float = 3.7
     rounds: int = 1
     windows_per_filter: float = 4

@@ -91,7 +91,7 @@ class Canvas:
         return self.impose(planes if guess is None else planes + guess)
 
     def on_torus(self, planes: np.ndarray, radius: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The planes and guides, free pixels and counted windows of a torus that holds the canvas in its middle.
+        """The planes and guides, free pixels and counted windows of a torus around the canvas.
 
         Edges that do not wrap are held apart by margins, so no counted window sees both.
         An object's histograms are those of all its windows. A texture's need only hold where it can change.
