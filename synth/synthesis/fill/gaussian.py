@@ -6,6 +6,7 @@ match is each response's variance, and then the conditional of all the free pixe
 
 import numpy as np
 from scipy import fft, ndimage
+from scipy.sparse.linalg import LinearOperator, cg
 
 from synth.spectral.pyramid import spread
 
@@ -15,7 +16,7 @@ _FLOOR = 1e-6
 """No frequency has less than this share of the strongest one's power, which keeps the solve well posed."""
 _GAP = 6
 """Free pixels that keep opposite edges apart."""
-_TOLERANCE, _MOST_STEPS = 1e-4, 12
+_TOLERANCE, _MOST_STEPS = 1e-3, 12
 _GRAIN_WINDOW = 2.5
 _ROUNDS = 2
 """The holes blur the first estimate of the spectrum, so it is made again once they are filled."""
@@ -25,10 +26,6 @@ _DRIFT = 0.05
 
 def _filter(planes: np.ndarray, gains: np.ndarray) -> np.ndarray:
     return fft.irfft2(fft.rfft2(planes) * gains, planes.shape[1:])
-
-
-def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.einsum("cyx,cyx->c", first, second)[:, None, None] + 1e-30
 
 
 def _lag_window(side: int) -> np.ndarray:
@@ -49,21 +46,22 @@ def _spectrum(planes: np.ndarray) -> np.ndarray:
 
 def expect(planes: np.ndarray, free: np.ndarray, power: np.ndarray) -> np.ndarray:
     """The mean of the ``free`` pixels of a torus given the others, by conjugate gradients from ``planes``."""
-    precision, preconditioner, planes = 1 / power, np.sqrt(power), planes.copy()
-    residual = -_filter(planes, precision) * free
-    direction, previous = np.zeros_like(planes), np.ones(1, np.float32)
-    for step in range(_MOST_STEPS):
-        smoothed = _filter(residual, preconditioner) * free
-        size = _dot(residual, smoothed)
-        if step == 0:
-            enough = _TOLERANCE * size
-        if (size <= enough + 1e-20).all():
-            break
-        direction, previous = smoothed + direction * (size / previous), size
-        pushed = _filter(direction, precision) * free
-        length = size / _dot(direction, pushed)
-        planes += length * direction
-        residual -= length * pushed
+    count = len(planes) * np.count_nonzero(free)
+
+    def on_free(gains: np.ndarray) -> LinearOperator:
+        def apply(values: np.ndarray) -> np.ndarray:
+            scattered = np.zeros_like(planes)
+            scattered[:, free] = values.reshape(len(planes), -1)
+            return _filter(scattered, gains)[:, free].ravel()
+
+        return LinearOperator((count, count), apply, dtype=planes.dtype)
+
+    pull = -_filter(planes, 1 / power)[:, free].ravel()
+    # The planes share one solve, so their preconditioners are brought to one scale.
+    smoothing = on_free(np.sqrt(power / np.mean(power**-0.5, (1, 2), keepdims=True) ** 2))
+    change, _ = cg(on_free(1 / power), pull, rtol=_TOLERANCE, maxiter=_MOST_STEPS, M=smoothing)
+    planes = planes.copy()
+    planes[:, free] += change.reshape(len(planes), -1)
     return planes
 
 
