@@ -6,9 +6,9 @@ from scipy import ndimage
 _LEAST_GAPS, _LEAST_GAP_SHARE, _LEAST_CELLS = 4, 0.02, 6
 """A pattern has this many gaps, on this share of its area, in this many cells of a 3x3 grid."""
 _DEEPER = 2.5
-"""A margin is this much deeper than any gap of the pattern. A gap that an edge cuts can seem twice as deep."""
+"""A margin is this much deeper than any gap of the pattern. A gap cut by an edge can seem twice as deep."""
 _NOISE, _FLATNESS = 0.12, 0.025
-"""How far a frame's pixels, and a third of them, may stray from its colour, as shares of the image's range."""
+"""How far a frame's pixels, and a third of them, may stray from its colour, as shares of the range."""
 _LEAST_BORDER, _LEAST_PICTURE, _RARE = 0.15, 0.4, 0.1
 _FRINGE = 2
 """Pixels in which resampling has mixed a frame with the picture."""
