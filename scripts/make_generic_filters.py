@@ -34,8 +34,8 @@ def dead_leaves(side: int, rng: np.random.Generator) -> np.ndarray:
 def learn_stacks(seed: int, whitening: float) -> list[np.ndarray]:
     rng = np.random.default_rng(seed)
     stacks = []
-    for level in pyramid(dead_leaves(512, rng)[None, None]):
-        windows = sample_windows([level.planes[:, 0]], SIZE, WINDOWS, dilation=level.dilation, rng=rng)
+    for level, dilation in pyramid(dead_leaves(512, rng)[None, None]):
+        windows = sample_windows([level[:, 0]], SIZE, WINDOWS, dilation=dilation, rng=rng)
         windows -= windows.mean((1, 2, 3), keepdims=True)
         windows /= windows.std((1, 2, 3), keepdims=True) + 0.02
         stack = kmeans_filters(windows, FILTERS, whitening=whitening, rounds=8, zero_mean=True, rng=rng)

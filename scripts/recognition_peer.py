@@ -8,9 +8,10 @@ import numpy as np
 from scipy import fft
 from skimage.feature import local_binary_pattern
 from skimage.filters import gabor_kernel
+from synth.spectral.stack import Stack
 
 from synth.images import to_grey
-from synth.recognition.pictures import Picture
+from synth.recognition.geometry import resized
 
 PATTERNS = ((8, 1, "nri_uniform"), (8, 2, "nri_uniform"), (8, 3, "nri_uniform"), (8, 5, "nri_uniform"))
 CODES = 59
@@ -45,12 +46,12 @@ class PeerFeatures:
     def reliability(self, pixels: float) -> np.ndarray:
         return np.ones(len(self), np.float32)
 
-    def describe(self, pictures: Iterable[Picture]) -> np.ndarray:
+    def describe(self, pictures: Iterable[Stack]) -> np.ndarray:
         return np.array([self.describe_one(picture) for picture in pictures], np.float32)
 
-    def describe_one(self, picture: Picture) -> np.ndarray:
+    def describe_one(self, picture: Stack) -> np.ndarray:
         if self.area:
-            picture = picture.resized((self.area / picture.planes[0].size) ** 0.5)
+            picture = resized(picture, (self.area / picture.planes[0].size) ** 0.5)
         grey = to_grey(picture.planes)[0]
         levels = np.rint(grey * 255).astype(np.int16)
         codes = [local_binary_pattern(levels, *pattern).astype(np.uint8) for pattern in PATTERNS]

@@ -6,11 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from recognition_data import crops
 from scipy import ndimage
+from synth.spectral.stack import Stack
 
 import synth
 from synth.recognition.classify.presets import fixed_features
 from synth.recognition.features.soft_histograms import Layer, bin_centres, soft_histograms
-from synth.recognition.pictures import Picture
+from synth.recognition.geometry import patch_corners
 
 
 def describe(image, mask=None, **options):
@@ -136,7 +137,7 @@ def test_scenes_equal_their_mirror_images(gravel):
 def test_patches_skip_what_is_mostly_masked():
     mask = np.ones((4, 7), bool)
     mask[:2, :2] = False
-    assert Picture(np.zeros((1, 4, 7)), mask).patch_corners(2) == [(0, 2), (0, 4), (2, 0), (2, 2), (2, 4)]
+    assert patch_corners(Stack(np.zeros((1, 4, 7)), mask), 2) == [(0, 2), (0, 4), (2, 0), (2, 2), (2, 4)]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from recognition_data import NAMES, accuracy, crops
 from scipy.optimize import approx_fprime
+from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import GridSearchCV
@@ -11,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 
 import synth
 from synth.recognition.classify import presets
-from synth.recognition.classify.calibration import fit_sharpness, softmax
-from synth.recognition.classify.discriminant import fit_discriminant
+from synth.recognition.classify.calibration import fit_sharpness
+from synth.recognition.classify.centres import fit_centres
 from synth.recognition.datasets import random_ranks
 from synth.recognition.features.discriminative import separation
 from synth.recognition.paper.selection import select_filters
@@ -60,7 +61,7 @@ def test_the_gradient_of_the_separation():
 def test_the_discriminants_are_fishers_with_fewer_or_more_examples_than_features(count):
     rng, labels = np.random.default_rng(0), np.arange(count) % 3
     features = (rng.standard_normal((count, 20)) + rng.standard_normal((3, 20))[labels]).astype(np.float32)
-    found = fit_discriminant(features, np.arange(count), labels, np.ones(20, np.float32), 0.5, 0.0)
+    found = fit_centres(features, np.arange(count), labels, np.ones(20, np.float32), 0.5, 0.0)
     means = np.array([features[labels == label].mean(0) for label in range(3)])
     scatter = (features - means[labels]).T @ (features - means[labels])
     expected = np.linalg.solve(
@@ -73,7 +74,7 @@ def test_the_discriminants_are_fishers_with_fewer_or_more_examples_than_features
 def test_calibration_finds_the_true_sharpness():
     rng = np.random.default_rng(0)
     scores = rng.standard_normal((3000, 4))
-    labels = (softmax(3 * scores).cumsum(1) < rng.random((3000, 1))).sum(1)
+    labels = (softmax(3 * scores, 1).cumsum(1) < rng.random((3000, 1))).sum(1)
     assert fit_sharpness(labels, np.arange(3000), lambda _, rows: scores[rows], rng) == pytest.approx(
         3, rel=0.15
     )
@@ -87,7 +88,7 @@ def test_calibration_never_splits_the_views_of_an_image():
         return np.eye(2)[owners[held_out] // 4]
 
     sharpness = fit_sharpness(owners // 4, owners, scores, np.random.default_rng(0))
-    assert softmax(sharpness * np.eye(2))[0, 0] == pytest.approx(9 / 10, abs=0.01)
+    assert softmax(sharpness * np.eye(2), 1)[0, 0] == pytest.approx(9 / 10, abs=0.01)
 
 
 @pytest.mark.parametrize(

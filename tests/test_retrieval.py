@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import stats
+from synth.spectral.stack import Stack
 
 import synth
 from synth.images import list_classes
 from synth.images.thumbnails import for_screen
-from synth.recognition.pictures import Picture
 from synth.recognition.retrieval import marginals, spaces
 from synth.recognition.retrieval.collection import Collection
 
@@ -97,7 +97,7 @@ def test_marginals_match_numpy(statistic, gravel):
         "order": lambda r: np.quantile(r, marginals.QUANTILES),
     }[statistic]
     expected = np.concatenate([expected(row) for row in responses])
-    found = marginals.MarginalFeatures(filters, low, high, 10, statistic).describe([Picture(planes)])
+    found = marginals.MarginalFeatures(filters, low, high, 10, statistic).describe([Stack(planes)])
     np.testing.assert_allclose(found[0], expected / np.linalg.norm(expected), atol=3e-3)
 
 

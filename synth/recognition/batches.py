@@ -14,10 +14,12 @@ from synth.errors import InputError
 from synth.images import Image
 from synth.parallel import map_jobs
 from synth.recognition.datasets import Dataset
-from synth.recognition.pictures import Picture, Source, read_pictures
+from synth.recognition.geometry import patch_corners
+from synth.recognition.pictures import Source, read_pictures
+from synth.spectral.stack import Stack
 
 Progress = Callable[[float, float], None] | None
-Views = Callable[[Picture], Iterable[Picture]]
+Views = Callable[[Stack], Iterable[Stack]]
 
 MIN_PATCH = 8
 _JOB_PIXELS = 250_000
@@ -26,7 +28,7 @@ _MAX_PATCHES = 2048  # In one job.
 
 class Featurizer(Protocol):
     def __len__(self) -> int: ...
-    def describe(self, pictures: Iterable[Picture]) -> np.ndarray: ...
+    def describe(self, pictures: Iterable[Stack]) -> np.ndarray: ...
     def reliability(self, pixels: float) -> np.ndarray: ...
     def to_archive(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]: ...
 
@@ -102,11 +104,11 @@ def survey(dataset: Dataset, patch: int | None, scheduler: str | None = None) ->
     return readable, failures
 
 
-def load_sample(dataset: Dataset, prepare: Callable[[Picture], Any]) -> tuple[list[Any], np.ndarray]:
+def load_sample(dataset: Dataset, prepare: Callable[[Stack], Any]) -> tuple[list[Any], np.ndarray]:
     """Return what `prepare` keeps of each image, and the labels. The main pass reports damaged files."""
     kept, labels = [], []
     for picture, label in zip(read_pictures(dataset.sources), dataset.labels, strict=True):
-        if isinstance(picture, Picture):
+        if isinstance(picture, Stack):
             kept.append(prepare(picture))
             labels.append(label)
         else:
@@ -125,7 +127,7 @@ def _describe(featurizer: Featurizer, job: tuple[int, Sequence[Source], Sequence
     start, sources, views = job
     owners, pixels, failures = [], [], {}
 
-    def pictures() -> Iterator[Picture]:
+    def pictures() -> Iterator[Stack]:
         for index, picture in enumerate(read_pictures(sources)):
             if isinstance(picture, InputError):
                 failures[start + index] = str(picture)
@@ -148,7 +150,7 @@ def _cut(patch: int | None, sources: Sequence[Source]) -> list[Any]:
         elif patch is None:
             found.append([None])
         else:
-            cuts = [(y, x, patch) for y, x in picture.patch_corners(patch)]
+            cuts = [(y, x, patch) for y, x in patch_corners(picture, patch)]
             found.append(cuts or f"{source.name} has no room for a {patch}x{patch} patch")
     return found
 

@@ -12,11 +12,6 @@ _ENOUGH = 1000  # Held-out examples, past which more folds are not worth their t
 _SHARPNESSES = np.geomspace(0.05, 500, 121)
 
 
-def softmax(scores: np.ndarray) -> np.ndarray:
-    shares = np.exp(scores - scores.max(1, keepdims=True))
-    return shares / shares.sum(1, keepdims=True)
-
-
 def fit_sharpness(
     labels: np.ndarray,
     owners: np.ndarray,

@@ -6,10 +6,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from synth.archive import Archive
-from synth.recognition.classify.discriminant import Discriminant
+from synth.recognition.classify.centres import StretchedCentres
 from synth.recognition.paper.classifiers import NearestNeighbour, Perceptron
 
-_KINDS: dict[str, Any] = {"discriminant": Discriminant, "mlp": Perceptron, "nearest": NearestNeighbour}
+_KINDS: dict[str, Any] = {"discriminant": StretchedCentres, "mlp": Perceptron, "nearest": NearestNeighbour}
 _GREY = "grey_"
 
 

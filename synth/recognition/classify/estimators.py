@@ -11,7 +11,7 @@ from synth import parallel
 from synth.errors import InputError
 from synth.filters.windows import Seed
 from synth.recognition.batches import Described, describe_sources
-from synth.recognition.classify.presets import Recipe
+from synth.recognition.classify.presets import Method
 from synth.recognition.classify.training import fit_recognizer
 from synth.recognition.datasets import Images, Masks, as_dataset, one_each, pair_with_masks
 
@@ -45,13 +45,13 @@ class SpectralHistogram(TransformerMixin, _ImageEstimator):
         self.threads = threads
 
     def fit(self, X: Images, y: Iterable[Any] | None = None, masks: Masks = None) -> "SpectralHistogram":
-        recipe = Recipe(self.preset, self.filters, None, self.rotation_invariant)
-        featurizer: Any = recipe.fixed_featurizer()
+        method = Method(self.preset, self.filters, None, self.rotation_invariant)
+        featurizer: Any = method.fixed_featurizer()
         if featurizer is None:
             if y is None:
                 raise InputError("these filters are chosen to tell classes apart, so fit needs labels")
             with parallel.threads(self.threads):
-                featurizer = recipe.featurizer(
+                featurizer = method.featurizer(
                     as_dataset(X, y, masks), np.random.default_rng(self.random_state)
                 )
         self.featurizer_ = featurizer
@@ -100,11 +100,11 @@ class SpectralClassifier(ClassifierMixin, _ImageEstimator):
         self.threads = threads
 
     def fit(self, X: Images, y: Iterable[Any], masks: Masks = None) -> "SpectralClassifier":
-        recipe = Recipe(self.preset, self.filters, self.classifier, self.rotation_invariant)
+        method = Method(self.preset, self.filters, self.classifier, self.rotation_invariant)
         labels = np.array(list(y))
         with parallel.threads(self.threads):
             rng = np.random.default_rng(self.random_state)
-            self.model_ = fit_recognizer(as_dataset(X, labels, masks), recipe, rng)
+            self.model_ = fit_recognizer(as_dataset(X, labels, masks), method, rng)
         self.classes_ = np.unique(labels)
         return self
 

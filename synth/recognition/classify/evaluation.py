@@ -14,7 +14,7 @@ from synth.errors import InputError
 from synth.filters.ica import unconverged_allowed
 from synth.filters.windows import Seed
 from synth.recognition.batches import Described, Featurizer, Progress, describe_sources, survey
-from synth.recognition.classify.presets import Recipe
+from synth.recognition.classify.presets import Method
 from synth.recognition.datasets import Dataset, Images, Masks, as_dataset, random_ranks
 from synth.recognition.features.views import itself
 from synth.recognition.paper.classifiers import fixed_steps_allowed
@@ -112,19 +112,19 @@ def evaluate(
     preset, filters, classifier, rotation_invariant, masks, rng, threads, scheduler, progress
         As for `train`. The splits depend on `rng` alone, so equal seeds compare options on equal splits.
     """
-    recipe = Recipe(preset, filters, classifier, rotation_invariant)
+    method = Method(preset, filters, classifier, rotation_invariant)
     if not (isinstance(trials, Integral) and 1 <= trials <= MAX_TRIALS):
         raise InputError(f"trials must be a whole number from 1 to {MAX_TRIALS:,}, not {trials!r}")
     if not (isinstance(train, Real) and 0 < train < 2**31 and (train < 1 or train == int(train))):
         raise InputError(f"train must be a number of images a class, or a share below 1, not {train!r}")
     dataset = as_dataset(images, labels, masks)
     with parallel.threads(threads):
-        return run_evaluation(dataset, recipe, train, trials, patch, rng, scheduler, progress)
+        return run_evaluation(dataset, method, train, trials, patch, rng, scheduler, progress)
 
 
 def run_evaluation(
     dataset: Dataset,
-    recipe: Recipe,
+    method: Method,
     train: float,
     trials: int,
     patch: int | None = None,
@@ -138,15 +138,15 @@ def run_evaluation(
     with unconverged_allowed(), fixed_steps_allowed():
         dataset, skipped = survey(dataset, patch, scheduler)
         counts, streams = training_counts(dataset, train), np.random.default_rng(rng).spawn(trials)
-        recipe = recipe.settled(dataset, counts)
-        if (featurizer := recipe.fixed_featurizer()) is None:
-            job = partial(_run_trials, dataset, counts, recipe, None)
+        method = method.settled(dataset, counts)
+        if (featurizer := method.fixed_featurizer()) is None:
+            job = partial(_run_trials, dataset, counts, method, None)
         else:
             trains = np.zeros(len(dataset), bool)
             for stream in streams:
                 trains |= draw_split(dataset.labels, counts, deepcopy(stream))
-            known = featurizer, _describe(featurizer, dataset, counts, recipe, trains, scheduler, progress)
-            job = partial(_run_trials, Dataset((), dataset.labels, dataset.classes), counts, recipe, known)
+            known = featurizer, _describe(featurizer, dataset, counts, method, trains, scheduler, progress)
+            job = partial(_run_trials, Dataset((), dataset.labels, dataset.classes), counts, method, known)
         size = -(-trials // _MAX_JOBS)
         groups = [streams[start : start + size] for start in range(0, trials, size)]
         confusion, accuracies = np.zeros((len(dataset.classes),) * 2, np.int64), []
@@ -181,7 +181,7 @@ def draw_split(labels: np.ndarray, counts: np.ndarray, rng: np.random.Generator)
 def _run_trials(
     dataset: Dataset,
     counts: np.ndarray,
-    recipe: Recipe,
+    method: Method,
     known: tuple[Featurizer, Described] | None,
     streams: Sequence[np.random.Generator],
 ) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -190,12 +190,12 @@ def _run_trials(
     for rng in streams:
         trains = draw_split(dataset.labels, counts, rng)
         if known is None:
-            featurizer = recipe.featurizer(dataset.subset(np.flatnonzero(trains)), rng)
-            described = _describe(featurizer, dataset, counts, recipe, trains)
+            featurizer = method.featurizer(dataset.subset(np.flatnonzero(trains)), rng)
+            described = _describe(featurizer, dataset, counts, method, trains)
         else:
             featurizer, described = known
         rows = np.flatnonzero(trains[described.owners])
-        classifier = recipe.fit_classifier(
+        classifier = method.fit_classifier(
             featurizer, described, rows, dataset.labels[described.owners[rows]], rng
         )
         tested = described.originals()[~trains]
@@ -209,13 +209,13 @@ def _describe(
     featurizer: Featurizer,
     dataset: Dataset,
     counts: np.ndarray,
-    recipe: Recipe,
+    method: Method,
     trains: np.ndarray,
     scheduler: str | None = None,
     progress: Progress = None,
 ) -> Described:
     """Describe every image, and the training views of those that `trains` marks."""
-    training_views = recipe.views(dataset.labels, counts)
+    training_views = method.views(dataset.labels, counts)
     views = [views if wanted else itself for views, wanted in zip(training_views, trains, strict=True)]
     described = describe_sources(featurizer, dataset.sources, views, scheduler, progress)
     if described.failures:

@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from synth import parallel
 from synth.archive import load_archive, save_archive
@@ -13,7 +14,6 @@ from synth.errors import InputError
 from synth.files import PathLike
 from synth.recognition.batches import Described, Featurizer, Progress, report_skipped, stream_features
 from synth.recognition.choices import PRESETS
-from synth.recognition.classify.calibration import softmax
 from synth.recognition.classify.classifiers import Classifier, classifier_from_archive, classifier_to_archive
 from synth.recognition.datasets import Images, Masks, as_sources
 from synth.recognition.features.pyramid import PyramidFeatures
@@ -75,7 +75,7 @@ class Recognizer:
         """Yield successive runs of images, each with its probabilities shaped (images, classes)."""
         for part in stream_features(self.featurizer, sources, None, scheduler, progress):
             with np.errstate(over="ignore", invalid="ignore"):
-                probabilities = softmax(self.sharpness * self.classifier.scores(part.features))
+                probabilities = softmax(self.sharpness * self.classifier.scores(part.features), axis=1)
             if not np.isfinite(probabilities).all():
                 raise InputError("the model is damaged: its weights overflow")
             yield part, probabilities

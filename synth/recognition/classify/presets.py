@@ -9,8 +9,8 @@ import numpy as np
 from synth.errors import InputError
 from synth.recognition.batches import Described, Featurizer, Views
 from synth.recognition.choices import CLASSIFIERS, PAPER_FILTERS, PRESETS, PYRAMID_FILTERS
+from synth.recognition.classify.centres import fit_centres
 from synth.recognition.classify.classifiers import Classifier, ColourOrGrey
-from synth.recognition.classify.discriminant import fit_discriminant
 from synth.recognition.datasets import Dataset
 from synth.recognition.features.discriminative import add_discriminative_filters
 from synth.recognition.features.pyramid import PyramidFeatures, generic_filters
@@ -21,7 +21,8 @@ from synth.recognition.paper.classifiers import (
 )
 from synth.recognition.paper.features import learn_paper_features
 from synth.recognition.paper.pixels import learn_pixel_features
-from synth.recognition.pictures import Picture, read_pictures
+from synth.recognition.pictures import read_pictures
+from synth.spectral.stack import Stack
 
 
 class _Settings(NamedTuple):
@@ -52,7 +53,7 @@ def fixed_features(preset: str, rotation_invariant: bool = False) -> PyramidFeat
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Method:
     """A preset and its options. None leaves an option to the preset."""
 
     preset: str = "texture"
@@ -70,13 +71,13 @@ class Recipe:
         if self.rotation_invariant and self.preset != "texture":
             raise InputError(f"rotation invariance needs the texture preset, not {self.preset}")
 
-    def settled(self, dataset: Dataset, counts: np.ndarray) -> "Recipe":
+    def settled(self, dataset: Dataset, counts: np.ndarray) -> "Method":
         """Choose discriminative filters where they measurably win: a handful of sizeable textures a class."""
         if self.preset != "texture" or self.filters is not None or self.rotation_invariant:
             return self
         if not _HANDFUL[0] <= np.median(counts) <= _HANDFUL[1]:
             return self
-        first = next((found for found in read_pictures(dataset.sources) if isinstance(found, Picture)), None)
+        first = next((found for found in read_pictures(dataset.sources) if isinstance(found, Stack)), None)
         return replace(self, filters="discriminative") if first and min(first.shape) >= _SIZEABLE else self
 
     def fixed_featurizer(self) -> PyramidFeatures | None:
@@ -121,7 +122,7 @@ class Recipe:
                 return fit_perceptron(described.features[rows], labels, weights, rng)
             if kind == "nearest":
                 return fit_nearest_neighbour(described.features[rows], labels, weights)
-            return fit_discriminant(described.features, rows, labels, weights, ridge, settings.sphering)
+            return fit_centres(described.features, rows, labels, weights, ridge, settings.sphering)
 
         start = featurizer.colour_start if isinstance(featurizer, PyramidFeatures) else len(featurizer)
         grey = fit(weights * (np.arange(len(weights)) < start))

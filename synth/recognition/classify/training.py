@@ -12,11 +12,12 @@ from synth.recognition.batches import Progress, describe_sources, report_skipped
 from synth.recognition.classify.calibration import fit_sharpness
 from synth.recognition.classify.classifiers import Classifier
 from synth.recognition.classify.model import Recognizer
-from synth.recognition.classify.presets import Recipe
+from synth.recognition.classify.presets import Method
 from synth.recognition.datasets import Dataset, Images, Masks, as_dataset
 from synth.recognition.paper.classifiers import fixed_steps_allowed
-from synth.recognition.pictures import Picture, read_pictures
+from synth.recognition.pictures import read_pictures
 from synth.recognition.segmentation.windows import fit_window_classifier
+from synth.spectral.stack import Stack
 
 _WINDOW_IMAGES = 16  # For each class.
 
@@ -74,12 +75,12 @@ def train(
     >>> synth.classify(model, synth.example("grass")[-64:, -64:])[0].label
     'grass'
     """
-    recipe, rng = Recipe(preset, filters, classifier, rotation_invariant), np.random.default_rng(rng)
+    method, rng = Method(preset, filters, classifier, rotation_invariant), np.random.default_rng(rng)
     dataset, skipped = as_dataset(images, labels, masks), list[str]()
     with parallel.threads(threads):
         if patch is not None:
             dataset, skipped = survey(dataset, patch, scheduler)
-        model = fit_recognizer(dataset, recipe, rng, scheduler, progress)
+        model = fit_recognizer(dataset, method, rng, scheduler, progress)
         windows = None
         if preset == "texture":
             examples, count = _window_examples(dataset, rng), len(dataset.classes)
@@ -89,22 +90,22 @@ def train(
 
 def fit_recognizer(
     dataset: Dataset,
-    recipe: Recipe,
+    method: Method,
     rng: np.random.Generator,
     scheduler: str | None = None,
     progress: Progress = None,
 ) -> Recognizer:
     """Fit the featurizer, the classifier and its calibration."""
-    recipe = recipe.settled(dataset, dataset.counts)
-    featurizer = recipe.featurizer(dataset, rng)
-    views = recipe.views(dataset.labels, dataset.counts)
+    method = method.settled(dataset, dataset.counts)
+    featurizer = method.featurizer(dataset, rng)
+    views = method.views(dataset.labels, dataset.counts)
     described = describe_sources(featurizer, dataset.sources, views, scheduler, progress)
     report_skipped(described.failures.values())
     dataset.subset(described.owners[described.originals()]).check_classes()
     labels, seed = dataset.labels[described.owners], rng.integers(2**63)
 
     def fit(rows: np.ndarray) -> Classifier:
-        return recipe.fit_classifier(featurizer, described, rows, labels[rows], np.random.default_rng(seed))
+        return method.fit_classifier(featurizer, described, rows, labels[rows], np.random.default_rng(seed))
 
     def held_out_scores(known: np.ndarray, held_out: np.ndarray) -> np.ndarray:
         return fit(known).scores(described.features[held_out])
@@ -113,11 +114,11 @@ def fit_recognizer(
         classifier = fit(np.arange(len(labels)))
         sharpness = fit_sharpness(labels, described.owners, held_out_scores, rng)
     skipped = tuple(described.failures.values())
-    return Recognizer(dataset.classes, recipe.preset, featurizer, classifier, sharpness, skipped=skipped)
+    return Recognizer(dataset.classes, method.preset, featurizer, classifier, sharpness, skipped=skipped)
 
 
 def _window_examples(dataset: Dataset, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, int, Any]]:
     sample = dataset.sample(_WINDOW_IMAGES * len(dataset.classes), rng)
     for picture, label in zip(read_pictures(sample.sources), sample.labels, strict=True):
-        if isinstance(picture, Picture):
-            yield np.moveaxis(picture.planes, 0, 2), int(label), picture.mask
+        if isinstance(picture, Stack):
+            yield np.moveaxis(picture.planes, 0, 2), int(label), picture.usable

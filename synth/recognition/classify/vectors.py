@@ -9,7 +9,7 @@ from synth.errors import InputError
 from synth.files import PathLike
 from synth.recognition.batches import Featurizer, Progress, describe_sources, report_skipped
 from synth.recognition.classify.model import Recognizer
-from synth.recognition.classify.presets import Recipe
+from synth.recognition.classify.presets import Method
 from synth.recognition.datasets import Images, Masks, as_sources
 
 
@@ -54,7 +54,7 @@ def features(
     """
     featurizer: Featurizer | None
     if model is None:
-        featurizer = Recipe(preset or "texture", rotation_invariant=rotation_invariant).fixed_featurizer()
+        featurizer = Method(preset or "texture", rotation_invariant=rotation_invariant).fixed_featurizer()
     elif preset is not None or rotation_invariant:
         raise InputError("a model fixes its features; leave out the preset and rotation invariance")
     else:

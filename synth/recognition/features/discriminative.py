@@ -13,7 +13,8 @@ from synth.images import to_grey
 from synth.recognition.batches import load_sample
 from synth.recognition.datasets import Dataset
 from synth.recognition.features.pyramid import SIZE, PyramidFeatures, pyramid
-from synth.recognition.pictures import Picture
+from synth.recognition.geometry import centre
+from synth.spectral.stack import Stack
 
 FILTERS = 32
 """Learned at each level, and added to the generic ones."""
@@ -57,13 +58,13 @@ def separation(filters: np.ndarray, moments: np.ndarray, labels: np.ndarray) -> 
     return value, 2 * np.einsum("if,itf->ft", slope / energies, pulled)
 
 
-def _window_moments(features: PyramidFeatures, picture: Picture, rng: np.random.Generator) -> np.ndarray:
+def _window_moments(features: PyramidFeatures, picture: Stack, rng: np.random.Generator) -> np.ndarray:
     """The second moments of contrast-normalized windows at each level."""
-    grey = to_grey(features.standardize(picture).centre(_MAX_SIDE).planes)
+    grey = to_grey(centre(features.standardize(picture), _MAX_SIDE).planes)
     softness = features.softness * grey.std() + 1e-12
     moments = []
-    for level in pyramid(grey[:, None]):
-        windows = sample_windows([level.planes[:, 0]], SIZE, _WINDOWS, dilation=level.dilation, rng=rng)
+    for level, dilation in pyramid(grey[:, None]):
+        windows = sample_windows([level[:, 0]], SIZE, _WINDOWS, dilation=dilation, rng=rng)
         rows = windows.reshape(len(windows), -1)
         rows = rows - rows.mean(1, keepdims=True)
         rows /= np.sqrt(np.vecdot(rows, rows) / SIZE**2)[:, None] + softness

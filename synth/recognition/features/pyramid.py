@@ -4,16 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from synth.archive import Archive
 from synth.filters import Bank
 from synth.images import to_grey
+from synth.recognition.features.levels import MARGIN, binomial_levels, opponent_axes, opponent_colours
 from synth.recognition.features.soft_histograms import Layer, bin_centres, soft_histograms
-from synth.recognition.pictures import Picture
+from synth.recognition.geometry import mirrored, resized, rotated, turned
+from synth.spectral.stack import Stack
 
 LEVELS = 4
 SIZE = 5
@@ -39,33 +42,12 @@ def generic_filters(counts: tuple[int, ...]) -> Bank:
     return Bank(tuple(stack[:count] for stack, count in zip(bank.stacks, counts, strict=True)), bank.kind)
 
 
-class Level(NamedTuple):
-    """A batch at one scale, (channels, images, height, width), with the margin that its windows need."""
-
-    planes: np.ndarray
-    masks: np.ndarray | None
-    dilation: int
-
-
-def pyramid(planes: np.ndarray, masks: np.ndarray | None = None) -> Iterator[Level]:
-    """Yield the raw batch, then a blurred one, then its halvings. Windows double in span at each level."""
-    margin = SIZE // 2
-    yield Level(_extend(planes, margin), masks, 1)
-    for _ in range(1, LEVELS):
-        wide = _extend(planes, 2 * margin + 1)
-        wide = wide[..., 1:, :] + wide[..., :-1, :]
-        wide = wide[..., 1:, :] + wide[..., :-1, :]
-        wide = wide[..., 1:] + wide[..., :-1]
-        wide = wide[..., 1:] + wide[..., :-1]
-        wide /= 16
-        yield Level(wide, masks, 2)
-        planes = wide[..., 2 * margin : -2 * margin : 2, 2 * margin : -2 * margin : 2]
-        masks = None if masks is None else masks[:, ::2, ::2]
-
-
-def _extend(planes: np.ndarray, margin: int) -> np.ndarray:
-    """Repeat the edge. A mirror would add slants that the texture does not have."""
-    return np.pad(planes, [(0, 0), (0, 0), (margin, margin), (margin, margin)], "edge")
+def pyramid(planes: np.ndarray) -> Iterator[tuple[np.ndarray, int]]:
+    """Yield each level, with just the margin that its windows need, and the distance between their taps."""
+    levels = binomial_levels(planes, LEVELS)  # Edges are repeated: a mirror would add false slants.
+    spare = MARGIN - SIZE // 2
+    yield next(levels)[..., spare:-spare, spare:-spare], 1
+    yield from ((level, 2) for level in levels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,10 +88,10 @@ class PyramidFeatures:
         """The first of the colour features, which come last."""
         return sum(self._length(layer) for _, layer in self._grey_layers)
 
-    def describe(self, pictures: Iterable[Picture]) -> np.ndarray:
+    def describe(self, pictures: Iterable[Stack]) -> np.ndarray:
         """Return a float32 row of features for each picture. Only a few pictures are held at a time."""
         length, features = len(self), list[np.ndarray]()
-        waiting: dict[Any, list[tuple[int, Picture]]] = defaultdict(list)
+        waiting: dict[Any, list[tuple[int, Stack]]] = defaultdict(list)
 
         def flush(key: Any) -> None:
             rows, batch = zip(*waiting.pop(key), strict=True)
@@ -120,7 +102,7 @@ class PyramidFeatures:
         for row, picture in enumerate(pictures):
             features.append(np.zeros(length, np.float32))
             for pose in self._poses(self.standardize(picture)):
-                key = pose.planes.shape, pose.mask is None
+                key = pose.planes.shape, pose.usable is None
                 waiting[key].append((row, pose))
                 pixels = pose.planes[0].size
                 unstackable = pixels > _SPARSE_ABOVE and pose.shape[0] % 2  # It would upset the stride.
@@ -132,9 +114,9 @@ class PyramidFeatures:
         sums = np.array(features, np.float32).reshape(-1, length)
         return sums / poses if poses > 1 else sums
 
-    def standardize(self, picture: Picture) -> Picture:
+    def standardize(self, picture: Stack) -> Stack:
         """Return the picture at the size that it is described at."""
-        return picture.resized((self.area / picture.planes[0].size) ** 0.5) if self.area else picture
+        return resized(picture, (self.area / picture.planes[0].size) ** 0.5) if self.area else picture
 
     def reliability(self, pixels: float) -> np.ndarray:
         """A weight for each feature of images of this size: a level with few windows is mostly noise."""
@@ -163,16 +145,18 @@ class PyramidFeatures:
             *(archive.value(name, bool) for name in ("brightness", "mirror_invariant", "rotation_invariant")),
         )
 
-    def _poses(self, picture: Picture) -> Iterator[Picture]:
-        for side in [picture, picture.mirrored()] if self.mirror_invariant else [picture]:
+    def _poses(self, picture: Stack) -> Iterator[Stack]:
+        for side in [picture, mirrored(picture)] if self.mirror_invariant else [picture]:
             if self.rotation_invariant:
-                yield from (tilted.turned(n) for tilted in map(side.rotated, _TILTS) for n in range(4))
+                yield from (
+                    turned(tilted, n) for tilted in (rotated(side, tilt) for tilt in _TILTS) for n in range(4)
+                )
             else:
                 yield side
 
-    def _describe_batch(self, batch: Sequence[Picture]) -> np.ndarray:
+    def _describe_batch(self, batch: Sequence[Stack]) -> np.ndarray:
         planes = batch[0].planes[:, None] if len(batch) == 1 else np.stack([one.planes for one in batch], 1)
-        masks = None if batch[0].mask is None else np.array([picture.mask for picture in batch])
+        masks = None if batch[0].usable is None else np.array([picture.usable for picture in batch])
         grey = to_grey(planes)
         pixels = grey.reshape(len(batch), -1)
         magnitudes = np.abs(pixels).mean(1) + 1e-12
@@ -181,7 +165,7 @@ class PyramidFeatures:
         sparse = pixels.shape[1] > _SPARSE_ABOVE
         parts = self._histograms(grey, masks, self._grey_layers, softness, sparse)
         if len(planes) > 1:
-            chroma = _opponent_colours(planes)
+            chroma = opponent_colours(planes, opponent_axes(len(planes)))
             chroma /= magnitudes[:, None, None]
             softness = np.full(len(batch), _CHROMA_SOFTNESS)
             colour = self._histograms(chroma, masks, self._chroma_layers, softness, sparse)
@@ -196,18 +180,14 @@ class PyramidFeatures:
         softness: np.ndarray,
         sparse: bool,
     ) -> list[np.ndarray]:
-        levels, parts = enumerate(pyramid(planes, masks)), []
+        levels, parts = list(islice(pyramid(planes), layers[-1][0] + 1)), []
         for index, layer in layers:
-            level = next(level for number, level in levels if number == index)
+            level, dilation = levels[index]
             stride = 2 if sparse and index < 2 else 1
+            step = stride << max(index - 1, 0)
+            counted = None if masks is None else masks[:, ::step, ::step]
             counts = soft_histograms(
-                level.planes,
-                layer,
-                softness,
-                masks=None if level.masks is None else level.masks[:, ::stride, ::stride],
-                strips=self.bands + 1,
-                dilation=level.dilation,
-                stride=stride,
+                level, layer, softness, masks=counted, strips=self.bands + 1, dilation=dilation, stride=stride
             )
             counts = np.hstack([counts.sum(1, keepdims=True), counts[:, 1:] + counts[:, :-1]])
             roots = np.sqrt(counts / np.maximum(counts[:, :, :1].sum(-1, keepdims=True), 1))
@@ -251,9 +231,3 @@ def _pixel_filters(weights: np.ndarray) -> np.ndarray:
     filters = np.zeros((*weights.shape, SIZE, SIZE), np.float32)
     filters[:, :, SIZE // 2, SIZE // 2] = weights
     return filters
-
-
-def _opponent_colours(planes: np.ndarray) -> np.ndarray:
-    """The two slowest cosines across the channels: red against blue, and green against both."""
-    phases = np.pi * np.outer([1, 2], np.arange(len(planes)) + 0.5) / len(planes)
-    return np.einsum("oc,c...->o...", np.cos(phases).astype(np.float32), planes - planes[0])

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from synth.recognition.batches import Views
-from synth.recognition.pictures import Picture
+from synth.recognition.geometry import centre, crop, mirrored, patch_corners, resized, turned
+from synth.spectral.stack import Stack
 
 _PLENTY = 10_000  # Images, past which more views cost much and add little.
 _FEW = 4  # Images in a class, at or below which they are cut into patches.
@@ -29,39 +30,39 @@ def training_views(preset: str, counts: np.ndarray) -> list[Views]:
     return views
 
 
-def itself(picture: Picture) -> Iterator[Picture]:
+def itself(picture: Stack) -> Iterator[Stack]:
     yield picture
 
 
-def _mirrors(picture: Picture) -> Iterator[Picture]:
+def _mirrors(picture: Stack) -> Iterator[Stack]:
     yield picture
-    yield picture.mirrored()
+    yield mirrored(picture)
 
 
-def _framings(picture: Picture) -> Iterator[Picture]:
+def _framings(picture: Stack) -> Iterator[Stack]:
     yield from _mirrors(picture)
     height, width = picture.shape
     down, across = height // 16, width // 16
     for y, x in ((0, 0), (0, across), (down, 0), (down, across)):
-        yield picture.crop(y, x, height - down, width - across)
+        yield crop(picture, y, x, height - down, width - across)
 
 
-def _zooms(picture: Picture) -> Iterator[Picture]:
+def _zooms(picture: Stack) -> Iterator[Stack]:
     yield picture
     if min(picture.shape) < _ZOOM_SIDE:
-        yield picture.turned(2)
+        yield turned(picture, 2)
     else:
-        yield picture.resized(0.7).turned(2)
-        yield picture.centre(1024).resized(1.3)
+        yield turned(resized(picture, 0.7), 2)
+        yield resized(centre(picture, 1024), 1.3)
 
 
-def _patches(picture: Picture) -> Iterator[Picture]:
+def _patches(picture: Stack) -> Iterator[Stack]:
     """Patches of every size from half the image down, so that images of any size are recognized."""
     yield from _zooms(picture)
     side = min(picture.shape) // 2
     while side >= _SMALLEST_PATCH:
-        corners = picture.patch_corners(side)
+        corners = patch_corners(picture, side)
         for turn, index in enumerate(np.linspace(0, len(corners) - 1, min(_PATCHES, len(corners)))):
             y, x = corners[round(index)]
-            yield picture.crop(y, x, side, side).turned(2 * turn)
+            yield turned(crop(picture, y, x, side, side), 2 * turn)
         side //= 2

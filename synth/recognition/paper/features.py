@@ -12,9 +12,10 @@ from synth.images import to_grey
 from synth.parallel import thread_map
 from synth.recognition.batches import load_sample
 from synth.recognition.datasets import Dataset, even_sample
+from synth.recognition.geometry import centre
 from synth.recognition.paper.selection import select_filters
-from synth.recognition.pictures import Picture
 from synth.spectral.histograms import count_responses, frequencies
+from synth.spectral.stack import Stack
 
 BINS = 11
 
@@ -33,10 +34,10 @@ class PaperFeatures:
     def __len__(self) -> int:
         return len(self.bank) * BINS
 
-    def describe(self, pictures: Iterable[Picture]) -> np.ndarray:
+    def describe(self, pictures: Iterable[Stack]) -> np.ndarray:
         return np.array([self.histograms(picture) for picture in pictures], np.float32).reshape(-1, len(self))
 
-    def histograms(self, picture: Picture, stride: int = 1) -> np.ndarray:
+    def histograms(self, picture: Stack, stride: int = 1) -> np.ndarray:
         """Return (filters, bins) roots of shares, with a window at every `stride`-th pixel."""
         margin = max(self.bank.sizes)
         grey = np.pad(to_grey(picture.planes), [(0, 0), (margin, margin), (margin, margin)], "reflect")
@@ -45,7 +46,7 @@ class PaperFeatures:
         for stack, reach in zip(self.bank.stacks, reaches, strict=True):
             before, after = (stack.shape[-1] - 1) // 2, stack.shape[-1] // 2
             planes = grey[:, margin - before : after - margin, margin - before : after - margin]
-            usable = None if picture.mask is None else _covered(picture.mask, stack.shape[-1])
+            usable = None if picture.usable is None else _covered(picture.usable, stack.shape[-1])
             counts.append(count_responses(planes, stack, -reach, reach, BINS, usable, stride=stride))
         return np.sqrt(frequencies(np.vstack(counts))).astype(np.float32)
 
@@ -68,7 +69,7 @@ def learn_paper_features(dataset: Dataset, kind: str, rng: np.random.Generator) 
     """Learn about 483 filters of this `kind` ("ica" or "pca"), and keep those that selection chooses."""
     sample = dataset.sample(_LEARNING_IMAGES, rng)
     side = int((_LEARNING_PIXELS / len(sample)) ** 0.5)
-    pictures, labels = load_sample(sample, lambda picture: _grey(picture.centre(side)))
+    pictures, labels = load_sample(sample, lambda picture: _grey(centre(picture, side)))
     bank = learn_filters([picture.planes[0] for picture in pictures], kind, rng=rng)
 
     design = even_sample(labels, _DESIGN_IMAGES, rng)
@@ -80,11 +81,11 @@ def learn_paper_features(dataset: Dataset, kind: str, rng: np.random.Generator) 
     return PaperFeatures(bank.select(chosen), candidates.reach[chosen])
 
 
-def _grey(picture: Picture) -> Picture:
-    return Picture(to_grey(picture.planes), picture.mask)
+def _grey(picture: Stack) -> Stack:
+    return Stack(to_grey(picture.planes), picture.usable)
 
 
-def _response_deviations(bank: Bank, pictures: list[Picture], rng: np.random.Generator) -> np.ndarray:
+def _response_deviations(bank: Bank, pictures: list[Stack], rng: np.random.Generator) -> np.ndarray:
     largest = max(bank.sizes)
     padded = (np.pad(picture.planes[0], largest // 2, "reflect")[None] for picture in pictures)
     windows = sample_windows(padded, largest, 4000, rng=rng)

@@ -12,8 +12,8 @@ from synth.filters import ica_filters
 from synth.images import to_grey
 from synth.recognition.batches import load_sample
 from synth.recognition.datasets import Dataset
-from synth.recognition.pictures import Picture
 from synth.spectral.pyramid import resize
+from synth.spectral.stack import Stack
 
 COMPONENTS = 40
 
@@ -30,7 +30,7 @@ class PixelFeatures:
     def __len__(self) -> int:
         return len(self.components)
 
-    def describe(self, pictures: Iterable[Picture]) -> np.ndarray:
+    def describe(self, pictures: Iterable[Stack]) -> np.ndarray:
         axes = self.components.reshape(len(self), -1)
         rows = [axes @ (_grey(picture, self.mean.shape) - self.mean).ravel() for picture in pictures]
         return np.array(rows, np.float32).reshape(-1, len(self))
@@ -56,7 +56,7 @@ def learn_pixel_features(dataset: Dataset, independent: bool, rng: np.random.Gen
 
     shapes: list[tuple[int, int]] = []
 
-    def prepare(picture: Picture) -> np.ndarray:
+    def prepare(picture: Stack) -> np.ndarray:
         shapes.append((min(picture.shape[0], _MAX_SIDE), min(picture.shape[1], _MAX_SIDE)))
         return _grey(picture, shapes[0])
 
@@ -73,5 +73,5 @@ def learn_pixel_features(dataset: Dataset, independent: bool, rng: np.random.Gen
     return PixelFeatures(mean, axes.astype(np.float32).reshape(-1, *mean.shape))
 
 
-def _grey(picture: Picture, shape: tuple[int, ...]) -> np.ndarray:
+def _grey(picture: Stack, shape: tuple[int, ...]) -> np.ndarray:
     return resize(to_grey(picture.planes), (shape[0], shape[1]))[0]

@@ -26,7 +26,7 @@ KIND, VERSION = "feature cache", 1
 _FILES_A_JOB = 8
 
 
-class Entry(NamedTuple):
+class CachedImage(NamedTuple):
     """What is kept of one image."""
 
     features: np.ndarray
@@ -45,7 +45,7 @@ class Collection:
 
     preset: str
     featurizer: Featurizer
-    entries: dict[str, Entry]
+    entries: dict[str, CachedImage]
     digests: dict[str, str]
 
     def save(self, path: PathLike) -> None:
@@ -67,7 +67,7 @@ class Collection:
         features = archive.array("features", np.float16, (len(keys), len(featurizer)))
         ends = archive.array("thumbnail_ends", np.int64, (len(keys),))
         thumbnails = np.split(archive.array("thumbnails", np.uint8, (None,)), ends)
-        entries = dict(zip(keys, map(Entry, features, map(bytes, thumbnails)), strict=True))
+        entries = dict(zip(keys, map(CachedImage, features, map(bytes, thumbnails)), strict=True))
         return cls(preset, featurizer, entries, {k: v for k, v in digests.items() if isinstance(v, str)})
 
 
@@ -75,7 +75,7 @@ class Scan(NamedTuple):
     """A collection of exactly the readable files, each file's entry, and what happened on the way."""
 
     collection: Collection
-    entries: dict[Path, Entry]
+    entries: dict[Path, CachedImage]
     featurized: int
     skipped: list[str]
 
@@ -97,7 +97,7 @@ def scan(paths: Sequence[Path], known: Collection, scheduler: str | None, progre
     wanted = {digest: path for path, (_, digest) in identities.items() if digest not in known.entries}
     files = list(wanted.values())
     jobs = [files[start : start + _FILES_A_JOB] for start in range(0, len(files), _FILES_A_JOB)]
-    results: list[Entry | str] = []
+    results: list[CachedImage | str] = []
     for part in map_jobs(partial(_read_entries, known.featurizer), jobs, scheduler=scheduler) if jobs else []:
         results += part
         if progress is not None:
@@ -108,12 +108,12 @@ def scan(paths: Sequence[Path], known: Collection, scheduler: str | None, progre
     entries, skipped = {}, []
     for path, (stamp, digest) in identities.items():
         entry = found[digest]
-        if isinstance(entry, Entry):
+        if isinstance(entry, CachedImage):
             entries[path] = collection.entries[digest] = entry
             collection.digests[stamp] = digest
         else:
             skipped.append(entry.replace(str(wanted[digest]), str(path)))
-    return Scan(collection, entries, sum(isinstance(result, Entry) for result in results), skipped)
+    return Scan(collection, entries, sum(isinstance(result, CachedImage) for result in results), skipped)
 
 
 def _identify(digests: dict[str, str], path: Path) -> tuple[str, str]:
@@ -129,13 +129,13 @@ def _identify(digests: dict[str, str], path: Path) -> tuple[str, str]:
         return "", str(path)  # Reading it will say what is wrong.
 
 
-def _read_entries(featurizer: Featurizer, paths: Iterable[Path]) -> list[Entry | str]:
-    results: list[Entry | str] = []
+def _read_entries(featurizer: Featurizer, paths: Iterable[Path]) -> list[CachedImage | str]:
+    results: list[CachedImage | str] = []
     for path in paths:
         try:
             image = read_image(path, allow_nan=True)
             features = featurizer.describe([Source(image, name=str(path)).load()])[0]
-            results.append(Entry(as_stored(features), jpeg_thumbnail(image)))
+            results.append(CachedImage(as_stored(features), jpeg_thumbnail(image)))
         except InputError as error:
             results.append(str(error))
     return results

@@ -11,9 +11,10 @@ from synth.errors import InputError
 from synth.filters import ica_filters, sample_windows
 from synth.images import to_grey
 from synth.parallel import thread_map
-from synth.recognition.pictures import Picture, Source, read_pictures
+from synth.recognition.pictures import Source, read_pictures
 from synth.recognition.retrieval.choices import STATISTICS
 from synth.spectral.histograms import count_responses, frequencies, response_ranges
+from synth.spectral.stack import Stack
 
 FILTERS, SIZE, WINDOWS, BINS = 100, 12, 40_000, 10
 GREY_BINS = 64
@@ -52,11 +53,11 @@ class MarginalFeatures:
             * {"histogram": self.bins, "moments": 4, "order": len(QUANTILES)}[self.statistic]
         )
 
-    def describe(self, pictures: Iterable[Picture]) -> np.ndarray:
+    def describe(self, pictures: Iterable[Stack]) -> np.ndarray:
         rows = np.array([self._statistics(picture) for picture in pictures]).reshape(-1, len(self))
         return (rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-30)).astype(np.float32)
 
-    def _statistics(self, picture: Picture) -> np.ndarray:
+    def _statistics(self, picture: Stack) -> np.ndarray:
         grey, usable = _grey(picture, self.filters.shape[-1])
         if self.statistic == "histogram":
             return frequencies(count_responses(grey, self.filters, self.low, self.high, self.bins, usable))
@@ -99,9 +100,9 @@ def learn_marginal_features(
     """Learn the filters, unless `grey_levels` asks for the pixels alone, and their ranges from a sample."""
     sample = [sources[index] for index in rng.permutation(len(sources))[:LEARNING_IMAGES]]
 
-    def readable(some: Sequence[Source]) -> Iterator[Picture]:
+    def readable(some: Sequence[Source]) -> Iterator[Stack]:
         # The main pass names the damaged files.
-        return (picture for picture in read_pictures(some) if isinstance(picture, Picture))
+        return (picture for picture in read_pictures(some) if isinstance(picture, Stack))
 
     if next(readable(sample), None) is None:
         sample[0].load()
@@ -123,9 +124,9 @@ def learn_marginal_features(
     return MarginalFeatures(filters, low, high, GREY_BINS if grey_levels else BINS, statistic)
 
 
-def _grey(picture: Picture, size: int) -> tuple[np.ndarray, np.ndarray | None]:
+def _grey(picture: Stack, size: int) -> tuple[np.ndarray, np.ndarray | None]:
     """The grey plane and its usable pixels, mirrored if it is too small for a window."""
     grey = to_grey(picture.planes)
     if min(picture.shape) >= size:
-        return grey, picture.mask
+        return grey, picture.usable
     return np.pad(grey, [(0, 0), *((0, max(size - side, 0)) for side in picture.shape)], "symmetric"), None

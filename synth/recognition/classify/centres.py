@@ -1,14 +1,13 @@
 """The default classifier: linear discriminants, then a distance that each class stretches its own way."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from synth.archive import Archive
+from synth.recognition.discriminant import CHUNK, class_means, solve_covariance
 
-_CHUNK = 2048  # Rows handled at a time, so that the features are never copied whole.
 _MAX_DIMENSIONS = 256
 _STRETCHED_AXES = 16
 _POOLING = 2.5  # The weight of all classes' variance beside a class's own.
@@ -16,7 +15,7 @@ _SPREAD_BIAS = 4.0
 
 
 @dataclass(frozen=True, eq=False)
-class Discriminant:
+class StretchedCentres:
     """Scores a class by the distance from its centre, discounting the axes that the class varies along.
 
     Attributes
@@ -56,7 +55,7 @@ class Discriminant:
         return {"sphering": self.sphering}, arrays
 
     @classmethod
-    def from_archive(cls, archive: Archive, features: int, classes: int) -> "Discriminant":
+    def from_archive(cls, archive: Archive, features: int, classes: int) -> "StretchedCentres":
         projection = archive.array("projection", np.float32, (features, None))
         return cls(
             archive.array("origin", np.float32, (features,)),
@@ -68,14 +67,14 @@ class Discriminant:
         )
 
 
-def fit_discriminant(
+def fit_centres(
     features: np.ndarray,
     rows: np.ndarray,
     labels: np.ndarray,
     weights: np.ndarray,
     ridge: float,
     sphering: float,
-) -> Discriminant:
+) -> StretchedCentres:
     """Fit to ``features[rows] * weights``.
 
     Parameters
@@ -89,11 +88,11 @@ def fit_discriminant(
     ridge : float
         Added to the diagonal of the within-class scatter, in units of an example's mean squared residual.
     sphering : float
-        See `Discriminant`.
+        See `StretchedCentres`.
     """
     members = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
-    chunks = [slice(start, start + _CHUNK) for start in range(0, len(rows), _CHUNK)]
-    means = np.array([features[rows[member]].mean(0, np.float64) for member in members], np.float32)
+    chunks = [slice(start, start + CHUNK) for start in range(0, len(rows), CHUNK)]
+    means = class_means(features, rows, labels, len(members))
     origin = means.mean(0)
     used = slice(0, np.flatnonzero(weights)[-1] + 1)  # Colour comes last, and may have no weight.
     energies = np.empty(len(rows))
@@ -104,7 +103,9 @@ def fit_discriminant(
         return found
 
     between = (means - origin)[:, used] * weights[used]
-    directions = _solve_scatter(map(residuals, chunks), len(rows), between.T, ridge)
+    # A smaller share would not keep the matrix positive definite in float32.
+    share = max(ridge / len(rows), 2e-6) * between.shape[1]
+    directions = solve_covariance(map(residuals, chunks), len(rows), between.T, share, 1e-12)
     sizes = np.bincount(labels)
     class_energies = np.bincount(labels, energies) / sizes / (energies.mean() + 1e-30)
     bias = _SPREAD_BIAS * (1 - sphering) / (sizes + 4) * np.log(np.clip(class_energies, 0.25, 4))
@@ -128,29 +129,7 @@ def fit_discriminant(
         slack[label, : len(variances)] = own_axes[: len(variances)] * np.sqrt(
             variances / (variances + pooled)
         )
-    return Discriminant(origin, projection, sphering, centres, slack, bias)
-
-
-def _solve_scatter(
-    residuals: Iterable[np.ndarray], count: int, targets: np.ndarray, ridge: float
-) -> np.ndarray:
-    """Solve ``(R'R + ridge) X = targets`` up to a factor, in the smaller of R's two dimensions."""
-    from scipy import linalg
-
-    def solve(gram: np.ndarray, right: np.ndarray) -> np.ndarray:
-        trace = float(np.trace(gram))
-        # The floor keeps the matrix positive definite in float32, even if all examples are copies.
-        gram.flat[:: len(gram) + 1] += max(ridge / count, 2e-6) * trace + 1e-9
-        factor = linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
-        return linalg.cho_solve(factor, right, check_finite=False)
-
-    if count < len(targets):
-        stacked = np.vstack(list(residuals))
-        return targets - stacked.T @ solve(stacked @ stacked.T, stacked @ targets)
-    scatter = np.zeros((len(targets), len(targets)), np.float32, order="F")
-    for part in residuals:
-        scatter = linalg.blas.ssyrk(1.0, part.T, 1.0, scatter, overwrite_c=True)
-    return solve(scatter.T, targets)
+    return StretchedCentres(origin, projection, sphering, centres, slack, bias)
 
 
 def _sphere(points: np.ndarray, power: float) -> np.ndarray:
