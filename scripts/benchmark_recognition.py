@@ -20,7 +20,6 @@ from pathlib import Path
 
 import numpy as np
 from recognition_peer import PeerFeatures
-from synth.spectral.stack import Stack
 
 import synth
 from synth import parallel
@@ -30,6 +29,7 @@ from synth.recognition.classify.presets import Method, fixed_features
 from synth.recognition.datasets import as_dataset
 from synth.recognition.geometry import centre
 from synth.recognition.pictures import Source
+from synth.spectral.stack import Stack
 
 SEED = 20030701  # Tuning used seeds below 50.
 

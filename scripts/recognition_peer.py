@@ -8,10 +8,10 @@ import numpy as np
 from scipy import fft
 from skimage.feature import local_binary_pattern
 from skimage.filters import gabor_kernel
-from synth.spectral.stack import Stack
 
 from synth.images import to_grey
 from synth.recognition.geometry import resized
+from synth.spectral.stack import Stack
 
 PATTERNS = ((8, 1, "nri_uniform"), (8, 2, "nri_uniform"), (8, 3, "nri_uniform"), (8, 5, "nri_uniform"))
 CODES = 59
@@ -42,9 +42,6 @@ class PeerFeatures:
 
     def __len__(self) -> int:
         return (1 + self.bands) * (len(PATTERNS) * CODES + 2 * len(FREQUENCIES) * ORIENTATIONS)
-
-    def reliability(self, pixels: float) -> np.ndarray:
-        return np.ones(len(self), np.float32)
 
     def describe(self, pictures: Iterable[Stack]) -> np.ndarray:
         return np.array([self.describe_one(picture) for picture in pictures], np.float32)

@@ -6,12 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from recognition_data import crops
 from scipy import ndimage
-from synth.spectral.stack import Stack
 
 import synth
 from synth.recognition.classify.presets import fixed_features
 from synth.recognition.features.soft_histograms import Layer, bin_centres, soft_histograms
 from synth.recognition.geometry import patch_corners
+from synth.spectral.stack import Stack
 
 
 def describe(image, mask=None, **options):

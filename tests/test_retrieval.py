@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import stats
-from synth.spectral.stack import Stack
 
 import synth
 from synth.images import list_classes
 from synth.images.thumbnails import for_screen
 from synth.recognition.retrieval import marginals, spaces
 from synth.recognition.retrieval.collection import Collection
+from synth.spectral.stack import Stack
 
 NAMES = ["brick", "grass", "gravel"]
 HOSTILE = ["<img src=x onerror=alert(1)>.png", "=1+1.png", "\"'&#%?<!--<script> é.png"]

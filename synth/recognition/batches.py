@@ -1,25 +1,26 @@
 """Stream images through a featurizer, on all cores or on a cluster. A damaged file costs only itself."""
 
 import logging
+import operator
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
-from typing import Any, NamedTuple, Protocol
+from itertools import chain
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from synth.errors import InputError
+from synth.errors import InputError, check_number
 from synth.images import Image
 from synth.parallel import map_jobs
 from synth.recognition.datasets import Dataset
 from synth.recognition.geometry import patch_corners
-from synth.recognition.pictures import Source, read_pictures
+from synth.recognition.pictures import Source, read_pictures, readable
 from synth.spectral.stack import Stack
 
 Progress = Callable[[float, float], None] | None
-Views = Callable[[Stack], Iterable[Stack]]
+T = TypeVar("T")
 
 MIN_PATCH = 8
 _JOB_PIXELS = 250_000
@@ -29,12 +30,13 @@ _MAX_PATCHES = 2048  # In one job.
 class Featurizer(Protocol):
     def __len__(self) -> int: ...
     def describe(self, pictures: Iterable[Stack]) -> np.ndarray: ...
-    def reliability(self, pixels: float) -> np.ndarray: ...
-    def to_archive(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]: ...
 
 
 class Described(NamedTuple):
-    """Rows of features, with each row's source and its number of pixels, and why sources have no row."""
+    """Rows of features. For each, `owners` has the index of its source and `pixels` its size.
+
+    `failures` says, by the index of a source, why it has no row.
+    """
 
     features: np.ndarray
     owners: np.ndarray
@@ -46,35 +48,46 @@ class Described(NamedTuple):
         return np.flatnonzero(np.diff(self.owners, prepend=-1))
 
 
-def stream_features(
-    featurizer: Featurizer,
+def map_runs(
+    job: Callable[[Sequence[Source], int], T],
     sources: Sequence[Source],
-    views: Sequence[Views] | None = None,
     scheduler: str | None = None,
     progress: Progress = None,
-) -> Iterator[Described]:
-    """Yield the features of successive runs of `sources`, each seen through its `views` if given."""
+) -> Iterator[T]:
+    """Yield ``job(run, index of its first source)`` for successive runs of `sources`."""
     runs = _runs(sources)
     sent = sources if scheduler is None else _with_absolute_paths(sources)
-    jobs = [(run.start, sent[run], views and views[run]) for run in runs]
-    for run, part in zip(
-        runs, map_jobs(partial(_describe, featurizer), jobs, scheduler=scheduler), strict=True
-    ):
-        yield part
+    jobs = [partial(job, sent[run], run.start) for run in runs]
+    for run, result in zip(runs, map_jobs(operator.call, jobs, scheduler=scheduler), strict=True):
+        yield result
         if progress is not None:
             progress(run.stop, len(sources))
 
 
+def describe_run(featurizer: Featurizer, sources: Sequence[Source], start: int) -> Described:
+    """The job for `map_runs` that describes each source, or each of its views."""
+    owners, pixels, failures = [], [], {}
+
+    def pictures() -> Iterator[Stack]:
+        for index, (source, picture) in enumerate(zip(sources, read_pictures(sources), strict=True), start):
+            if isinstance(picture, InputError):
+                failures[index] = str(picture)
+                continue
+            for view in source.views(picture) if source.views else [picture]:
+                owners.append(index)
+                pixels.append(view.planes[0].size)
+                yield view
+
+    features = featurizer.describe(pictures())
+    return Described(features, np.array(owners, np.intp), np.array(pixels, np.intp), failures)
+
+
 def describe_sources(
-    featurizer: Featurizer,
-    sources: Sequence[Source],
-    views: Sequence[Views] | None = None,
-    scheduler: str | None = None,
-    progress: Progress = None,
+    featurizer: Featurizer, sources: Sequence[Source], scheduler: str | None = None, progress: Progress = None
 ) -> Described:
-    """Gather `stream_features` into one array."""
+    """Describe all the sources, in one array."""
     features, owners, pixels, failures = np.empty((0, len(featurizer)), np.float32), [], [], {}
-    for part in stream_features(featurizer, sources, views, scheduler, progress):
+    for part in map_runs(partial(describe_run, featurizer), sources, scheduler, progress):
         start = len(features)
         # Growing in place needs half the memory that joining the parts would.
         features.resize((start + len(part.features), features.shape[1]), refcheck=False)
@@ -87,35 +100,27 @@ def describe_sources(
 
 def survey(dataset: Dataset, patch: int | None, scheduler: str | None = None) -> tuple[Dataset, list[str]]:
     """Read every image. Return the readable ones, or their patches, and what was wrong with the others."""
-    if patch is not None and not (isinstance(patch, Integral) and patch >= MIN_PATCH):
-        raise InputError(f"patch must be a whole number of pixels, at least {MIN_PATCH}, not {patch!r}")
+    if patch is not None:
+        check_number("patch", patch, int, MIN_PATCH)
     sent = dataset.sources if scheduler is None else _with_absolute_paths(dataset.sources)
-    jobs = map_jobs(partial(_cut, patch), [sent[run] for run in _runs(sent)], scheduler=scheduler)
+    found = chain.from_iterable(map_runs(partial(_cut, patch), sent, scheduler))
     sources, labels, failures = [], [], []
-    for source, label, cuts in zip(sent, dataset.labels, (cuts for job in jobs for cuts in job), strict=True):
+    for source, label, cuts in zip(sent, dataset.labels, found, strict=True):
         if isinstance(cuts, str):
             failures.append(cuts)
         else:
             sources += [replace(source, patch=cut) for cut in cuts]
             labels += [label] * len(cuts)
     report_skipped(failures)
-    readable = Dataset(sources, np.array(labels, np.intp), dataset.classes)
-    readable.check_classes("readable image" if patch is None else f"readable {patch}x{patch} patch")
-    return readable, failures
+    usable = Dataset(sources, np.array(labels, np.intp), dataset.classes)
+    usable.check_classes("readable image" if patch is None else f"readable {patch}x{patch} patch")
+    return usable, failures
 
 
 def load_sample(dataset: Dataset, prepare: Callable[[Stack], Any]) -> tuple[list[Any], np.ndarray]:
-    """Return what `prepare` keeps of each image, and the labels. The main pass reports damaged files."""
-    kept, labels = [], []
-    for picture, label in zip(read_pictures(dataset.sources), dataset.labels, strict=True):
-        if isinstance(picture, Stack):
-            kept.append(prepare(picture))
-            labels.append(label)
-        else:
-            failure = picture
-    if not kept:
-        raise InputError(f"no image could be read; for one: {failure}")
-    return kept, np.array(labels)
+    """Return what `prepare` keeps of each readable image, and the labels."""
+    kept = {index: prepare(picture) for index, picture in readable(dataset.sources)}
+    return list(kept.values()), dataset.labels[list(kept)]
 
 
 def report_skipped(failures: Iterable[str]) -> None:
@@ -123,25 +128,7 @@ def report_skipped(failures: Iterable[str]) -> None:
         logging.getLogger("synth").warning("Skipped: %s", failure)
 
 
-def _describe(featurizer: Featurizer, job: tuple[int, Sequence[Source], Sequence[Views] | None]) -> Described:
-    start, sources, views = job
-    owners, pixels, failures = [], [], {}
-
-    def pictures() -> Iterator[Stack]:
-        for index, picture in enumerate(read_pictures(sources)):
-            if isinstance(picture, InputError):
-                failures[start + index] = str(picture)
-                continue
-            for view in views[index](picture) if views else [picture]:
-                owners.append(start + index)
-                pixels.append(view.planes[0].size)
-                yield view
-
-    features = featurizer.describe(pictures())
-    return Described(features, np.array(owners, np.intp), np.array(pixels, np.intp), failures)
-
-
-def _cut(patch: int | None, sources: Sequence[Source]) -> list[Any]:
+def _cut(patch: int | None, sources: Sequence[Source], start: int) -> list[Any]:
     """For each source, a message or a list of values for `Source.patch`."""
     found: list[Any] = []
     for source, picture in zip(sources, read_pictures(sources), strict=True):

@@ -1,7 +1,7 @@
 """Images as recognition takes them: files or arrays, with optional masks, read only when needed."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from synth.recognition.geometry import crop
 from synth.spectral.stack import Stack
 
 ImageLike = np.ndarray | Image | PathLike
+Views = Callable[[Stack], Iterable[Stack]]
 
 MIN_SIDE = 4
 MAX_MAGNITUDE = 1e12
@@ -24,13 +25,15 @@ MAX_MAGNITUDE = 1e12
 class Source:
     """An image that has not been read yet, its mask, and what to call it in messages.
 
-    If `patch` is ``(y, x, side)``, `read_pictures` gives that square alone.
+    If `patch` is ``(y, x, side)``, `read_pictures` gives that square alone. `views` makes the
+    pictures that are described in its place.
     """
 
     image: ImageLike
     mask: ImageLike | None = None
     name: str = "the image"
     patch: tuple[int, int, int] | None = None
+    views: Views | None = None
 
     @property
     def is_file(self) -> bool:
@@ -74,6 +77,18 @@ def read_pictures(sources: Iterable[Source]) -> Iterator[Stack | InputError]:
         else:
             y, x, side = source.patch
             yield crop(whole, y, x, side, side)
+
+
+def readable(sources: Sequence[Source]) -> Iterator[tuple[int, Stack]]:
+    """Yield each readable source's index and picture, leaving it to a later pass to name the rest."""
+    failures = []
+    for index, picture in enumerate(read_pictures(sources)):
+        if isinstance(picture, Stack):
+            yield index, picture
+        else:
+            failures.append(picture)
+    if failures and len(failures) == len(sources):
+        raise InputError(f"no image could be read; for one: {failures[0]}")
 
 
 def _read(image: ImageLike) -> Image:

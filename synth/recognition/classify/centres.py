@@ -1,7 +1,6 @@
 """The default classifier: linear discriminants, then a distance that each class stretches its own way."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -49,10 +48,6 @@ class StretchedCentres:
             along = offsets @ slack.T
             scores[:, label] = np.vecdot(offsets, offsets) - np.vecdot(along, along)
         return self.bias - np.log(np.maximum(scores, 1e-12))
-
-    def to_archive(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        arrays = {name: getattr(self, name) for name in ("origin", "projection", "centres", "slack", "bias")}
-        return {"sphering": self.sphering}, arrays
 
     @classmethod
     def from_archive(cls, archive: Archive, features: int, classes: int) -> "StretchedCentres":

@@ -8,6 +8,7 @@ import numpy as np
 from synth.archive import Archive
 from synth.recognition.classify.centres import StretchedCentres
 from synth.recognition.paper.classifiers import NearestNeighbour, Perceptron
+from synth.recognition.saving import kind_of, to_archive
 
 _KINDS: dict[str, Any] = {"discriminant": StretchedCentres, "mlp": Perceptron, "nearest": NearestNeighbour}
 _GREY = "grey_"
@@ -42,10 +43,8 @@ def classifier_to_archive(classifier: Any) -> tuple[dict[str, Any], dict[str, np
         grey_metadata, grey_arrays = classifier_to_archive(classifier.grey)
         metadata |= {"grey": grey_metadata, "colour_start": classifier.colour_start}
         return metadata, arrays | {_GREY + name: array for name, array in grey_arrays.items()}
-    metadata, arrays = classifier.to_archive()
-    return metadata | {
-        "classifier": next(name for name in _KINDS if _KINDS[name] is type(classifier))
-    }, arrays
+    metadata, arrays = to_archive(classifier)
+    return metadata | {"classifier": kind_of(classifier, _KINDS)}, arrays
 
 
 def classifier_from_archive(archive: Archive, features: int, classes: int) -> Classifier:

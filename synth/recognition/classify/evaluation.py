@@ -4,25 +4,23 @@ from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from synth import parallel
-from synth.errors import InputError
+from synth.errors import InputError, check_number
 from synth.filters.ica import unconverged_allowed
 from synth.filters.windows import Seed
 from synth.recognition.batches import Described, Featurizer, Progress, describe_sources, survey
 from synth.recognition.classify.presets import Method
 from synth.recognition.datasets import Dataset, Images, Masks, as_dataset, random_ranks
-from synth.recognition.features.views import itself
-from synth.recognition.paper.classifiers import fixed_steps_allowed
+from synth.recognition.discriminant import CHUNK
 
 MAX_TRIALS = 100_000
 
 _MAX_JOBS = 32  # Each job that goes to a cluster takes the features along.
-_CHUNK = 4096
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -113,8 +111,7 @@ def evaluate(
         As for `train`. The splits depend on `rng` alone, so equal seeds compare options on equal splits.
     """
     method = Method(preset, filters, classifier, rotation_invariant)
-    if not (isinstance(trials, Integral) and 1 <= trials <= MAX_TRIALS):
-        raise InputError(f"trials must be a whole number from 1 to {MAX_TRIALS:,}, not {trials!r}")
+    check_number("trials", trials, int, 1, MAX_TRIALS)
     if not (isinstance(train, Real) and 0 < train < 2**31 and (train < 1 or train == int(train))):
         raise InputError(f"train must be a number of images a class, or a share below 1, not {train!r}")
     dataset = as_dataset(images, labels, masks)
@@ -135,7 +132,7 @@ def run_evaluation(
     """Do the work of `evaluate`, with checked arguments."""
     if patch is None:
         training_counts(dataset, train)  # Fail before anything is read.
-    with unconverged_allowed(), fixed_steps_allowed():
+    with unconverged_allowed():
         dataset, skipped = survey(dataset, patch, scheduler)
         counts, streams = training_counts(dataset, train), np.random.default_rng(rng).spawn(trials)
         method = method.settled(dataset, counts)
@@ -199,7 +196,7 @@ def _run_trials(
             featurizer, described, rows, dataset.labels[described.owners[rows]], rng
         )
         tested = described.originals()[~trains]
-        parts = np.split(tested, range(_CHUNK, len(tested), _CHUNK))
+        parts = np.split(tested, range(CHUNK, len(tested), CHUNK))
         answers = [classifier.scores(described.features[part]).argmax(1) for part in parts]
         outcomes.append((dataset.labels[~trains], np.concatenate(answers)))
     return outcomes
@@ -215,9 +212,9 @@ def _describe(
     progress: Progress = None,
 ) -> Described:
     """Describe every image, and the training views of those that `trains` marks."""
-    training_views = method.views(dataset.labels, counts)
-    views = [views if wanted else itself for views, wanted in zip(training_views, trains, strict=True)]
-    described = describe_sources(featurizer, dataset.sources, views, scheduler, progress)
+    choices = zip(trains, method.with_views(dataset, counts), dataset.sources, strict=True)
+    sources = [with_views if trained else alone for trained, with_views, alone in choices]
+    described = describe_sources(featurizer, sources, scheduler, progress)
     if described.failures:
         raise InputError(f"a file changed during the run: {min(described.failures.values())}")
     return described

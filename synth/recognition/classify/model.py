@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Integral
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +10,9 @@ from scipy.special import softmax
 
 from synth import parallel
 from synth.archive import load_archive, save_archive
-from synth.errors import InputError
+from synth.errors import InputError, check_number
 from synth.files import PathLike
-from synth.recognition.batches import Described, Featurizer, Progress, report_skipped, stream_features
+from synth.recognition.batches import Described, Featurizer, Progress, describe_run, map_runs, report_skipped
 from synth.recognition.choices import PRESETS
 from synth.recognition.classify.classifiers import Classifier, classifier_from_archive, classifier_to_archive
 from synth.recognition.datasets import Images, Masks, as_sources
@@ -20,6 +20,7 @@ from synth.recognition.features.pyramid import PyramidFeatures
 from synth.recognition.paper.features import PaperFeatures
 from synth.recognition.paper.pixels import PixelFeatures
 from synth.recognition.pictures import Source
+from synth.recognition.saving import kind_of, to_archive
 from synth.recognition.segmentation.windows import WindowClassifier
 
 _KIND = "recognition model"
@@ -73,7 +74,7 @@ class Recognizer:
         self, sources: Sequence[Source], scheduler: str | None = None, progress: Progress = None
     ) -> Iterator[tuple[Described, np.ndarray]]:
         """Yield successive runs of images, each with its probabilities shaped (images, classes)."""
-        for part in stream_features(self.featurizer, sources, None, scheduler, progress):
+        for part in map_runs(partial(describe_run, self.featurizer), sources, scheduler, progress):
             with np.errstate(over="ignore", invalid="ignore"):
                 probabilities = softmax(self.sharpness * self.classifier.scores(part.features), axis=1)
             if not np.isfinite(probabilities).all():
@@ -82,22 +83,12 @@ class Recognizer:
 
     def save(self, path: PathLike) -> None:
         """Save as a versioned ``.npz`` file of plain arrays."""
-        metadata: dict[str, Any] = {
-            "classes": self.classes,
-            "preset": self.preset,
-            "sharpness": self.sharpness,
-        }
-        metadata["featurizer"] = next(
-            name for name, kind in _FEATURIZERS.items() if kind is type(self.featurizer)
-        )
-        arrays = {} if self.windows is None else self.windows.to_arrays()
-        for own_metadata, own_arrays in (
-            self.featurizer.to_archive(),
-            classifier_to_archive(self.classifier),
-        ):
-            metadata |= own_metadata
-            arrays |= own_arrays
-        save_archive(path, _KIND, _VERSION, metadata | {"has_windows": self.windows is not None}, arrays)
+        metadata, arrays = to_archive(self.featurizer)
+        own_metadata, own_arrays = classifier_to_archive(self.classifier)
+        metadata |= own_metadata | {name: getattr(self, name) for name in ("classes", "preset", "sharpness")}
+        metadata |= {"featurizer": kind_of(self.featurizer, _FEATURIZERS), "has_windows": bool(self.windows)}
+        arrays |= own_arrays | (self.windows.to_arrays() if self.windows else {})
+        save_archive(path, _KIND, _VERSION, metadata, arrays)
 
     @classmethod
     def load(cls, path: PathLike) -> "Recognizer":
@@ -106,18 +97,15 @@ class Recognizer:
         classes = tuple(archive.strings("classes"))
         if len(set(classes)) < max(len(classes), 2):
             raise archive.damaged("it needs at least two classes, all different")
-        featurizer = _FEATURIZERS[archive.value("featurizer", str, choices=_FEATURIZERS)].from_archive(
-            archive
-        )
+        kind = _FEATURIZERS[archive.value("featurizer", str, choices=_FEATURIZERS)]
+        featurizer, has_windows = kind.from_archive(archive), archive.value("has_windows", bool)
         return cls(
             classes,
             archive.value("preset", str, choices=PRESETS),
             featurizer,
             classifier_from_archive(archive, len(featurizer), len(classes)),
             archive.value("sharpness", float, low=0, high=1e6),
-            WindowClassifier.from_archive(archive, len(classes))
-            if archive.value("has_windows", bool)
-            else None,
+            WindowClassifier.from_archive(archive, len(classes)) if has_windows else None,
         )
 
 
@@ -149,8 +137,7 @@ def classify(
     list of Prediction
         One for each image, in order.
     """
-    if not (isinstance(top, Integral) and top >= 1):
-        raise InputError(f"top must be a whole number of at least 1, not {top!r}")
+    check_number("top", top, int, 1)
     model = model if isinstance(model, Recognizer) else Recognizer.load(model)
     sources, found = as_sources(images, masks), {}
     with parallel.threads(threads):

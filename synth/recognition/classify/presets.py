@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from synth.errors import InputError
-from synth.recognition.batches import Described, Featurizer, Views
+from synth.errors import InputError, check_choice
+from synth.recognition.batches import Described, Featurizer
 from synth.recognition.choices import CLASSIFIERS, PAPER_FILTERS, PRESETS, PYRAMID_FILTERS
 from synth.recognition.classify.centres import fit_centres
 from synth.recognition.classify.classifiers import Classifier, ColourOrGrey
@@ -15,13 +15,10 @@ from synth.recognition.datasets import Dataset
 from synth.recognition.features.discriminative import add_discriminative_filters
 from synth.recognition.features.pyramid import PyramidFeatures, generic_filters
 from synth.recognition.features.views import training_views
-from synth.recognition.paper.classifiers import (
-    fit_nearest_neighbour,
-    fit_perceptron,
-)
+from synth.recognition.paper.classifiers import fit_nearest_neighbour, fit_perceptron
 from synth.recognition.paper.features import learn_paper_features
 from synth.recognition.paper.pixels import learn_pixel_features
-from synth.recognition.pictures import read_pictures
+from synth.recognition.pictures import Source, read_pictures
 from synth.spectral.stack import Stack
 
 
@@ -62,12 +59,12 @@ class Method:
     rotation_invariant: bool = False
 
     def __post_init__(self) -> None:
-        _check_choice("preset", self.preset, PRESETS)
+        check_choice("preset", self.preset, PRESETS)
         kinds = PAPER_FILTERS if self.preset == "paper" else PYRAMID_FILTERS
         if self.filters is not None:
-            _check_choice(f"with the {self.preset} preset, filters", self.filters, kinds)
+            check_choice(f"with the {self.preset} preset, filters", self.filters, kinds)
         if self.classifier is not None:
-            _check_choice("classifier", self.classifier, CLASSIFIERS)
+            check_choice("classifier", self.classifier, CLASSIFIERS)
         if self.rotation_invariant and self.preset != "texture":
             raise InputError(f"rotation invariance needs the texture preset, not {self.preset}")
 
@@ -87,20 +84,22 @@ class Method:
         return fixed_features(self.preset, bool(self.rotation_invariant))
 
     def featurizer(self, training: Dataset, rng: np.random.Generator) -> Featurizer:
-        if (fixed := self.fixed_featurizer()) is not None:
-            return fixed
-        if self.filters == "discriminative":
-            return add_discriminative_filters(
-                fixed_features(self.preset, bool(self.rotation_invariant)), training, rng
+        if self.preset != "paper":
+            fixed = self.fixed_featurizer() or fixed_features(self.preset, bool(self.rotation_invariant))
+            return (
+                add_discriminative_filters(fixed, training, rng)
+                if self.filters == "discriminative"
+                else fixed
             )
         if self.filters in ("pixel-pca", "pixel-ica"):
             return learn_pixel_features(training, self.filters == "pixel-ica", rng)
         return learn_paper_features(training, self.filters or "ica", rng)
 
-    def views(self, labels: np.ndarray, counts: np.ndarray) -> list[Views]:
-        """The views of each image, given each class's number of training images."""
-        by_class = training_views(self.preset, counts)
-        return [by_class[label] for label in labels]
+    def with_views(self, dataset: Dataset, counts: np.ndarray) -> list[Source]:
+        """The sources with their training views, given each class's number of training images."""
+        views = [training_views(self.preset, count, counts.sum()) for count in counts]
+        pairs = zip(dataset.sources, dataset.labels, strict=True)
+        return [replace(source, views=views[label]) for source, label in pairs]
 
     def fit_classifier(
         self,
@@ -112,7 +111,9 @@ class Method:
     ) -> Classifier:
         """Fit to these `rows` of `described`, whose classes are `labels`."""
         pixels = float(np.median(described.pixels[rows]))
-        weights = featurizer.reliability(pixels)
+        weights, start = np.ones(len(featurizer), np.float32), len(featurizer)
+        if isinstance(featurizer, PyramidFeatures):
+            weights, start = featurizer.reliability(pixels), featurizer.colour_start
         settings = _SETTINGS[self.preset]
         ridge = _RIDGE * (1 + _NOISY_PIXELS / settings.features.get("area", max(pixels, 1024)))
 
@@ -124,12 +125,6 @@ class Method:
                 return fit_nearest_neighbour(described.features[rows], labels, weights)
             return fit_centres(described.features, rows, labels, weights, ridge, settings.sphering)
 
-        start = featurizer.colour_start if isinstance(featurizer, PyramidFeatures) else len(featurizer)
         grey = fit(weights * (np.arange(len(weights)) < start))
         has_colour = described.features[rows, start:].any()
         return ColourOrGrey(fit(weights), grey, start) if has_colour else grey
-
-
-def _check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")

@@ -1,6 +1,6 @@
 """Train a recognizer."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -14,10 +14,8 @@ from synth.recognition.classify.classifiers import Classifier
 from synth.recognition.classify.model import Recognizer
 from synth.recognition.classify.presets import Method
 from synth.recognition.datasets import Dataset, Images, Masks, as_dataset
-from synth.recognition.paper.classifiers import fixed_steps_allowed
-from synth.recognition.pictures import read_pictures
+from synth.recognition.pictures import readable
 from synth.recognition.segmentation.windows import fit_window_classifier
-from synth.spectral.stack import Stack
 
 _WINDOW_IMAGES = 16  # For each class.
 
@@ -83,7 +81,11 @@ def train(
         model = fit_recognizer(dataset, method, rng, scheduler, progress)
         windows = None
         if preset == "texture":
-            examples, count = _window_examples(dataset, rng), len(dataset.classes)
+            sample, count = dataset.sample(_WINDOW_IMAGES * len(dataset.classes), rng), len(dataset.classes)
+            examples = (
+                (np.moveaxis(picture.planes, 0, 2), int(sample.labels[index]), picture.usable)
+                for index, picture in readable(sample.sources)
+            )
             windows = fit_window_classifier(examples, count, rng=rng, rotation_invariant=rotation_invariant)
     return replace(model, windows=windows, skipped=(*skipped, *model.skipped))
 
@@ -98,8 +100,7 @@ def fit_recognizer(
     """Fit the featurizer, the classifier and its calibration."""
     method = method.settled(dataset, dataset.counts)
     featurizer = method.featurizer(dataset, rng)
-    views = method.views(dataset.labels, dataset.counts)
-    described = describe_sources(featurizer, dataset.sources, views, scheduler, progress)
+    described = describe_sources(featurizer, method.with_views(dataset, dataset.counts), scheduler, progress)
     report_skipped(described.failures.values())
     dataset.subset(described.owners[described.originals()]).check_classes()
     labels, seed = dataset.labels[described.owners], rng.integers(2**63)
@@ -110,15 +111,7 @@ def fit_recognizer(
     def held_out_scores(known: np.ndarray, held_out: np.ndarray) -> np.ndarray:
         return fit(known).scores(described.features[held_out])
 
-    with fixed_steps_allowed():
-        classifier = fit(np.arange(len(labels)))
-        sharpness = fit_sharpness(labels, described.owners, held_out_scores, rng)
+    classifier = fit(np.arange(len(labels)))
+    sharpness = fit_sharpness(labels, described.owners, held_out_scores, rng)
     skipped = tuple(described.failures.values())
     return Recognizer(dataset.classes, method.preset, featurizer, classifier, sharpness, skipped=skipped)
-
-
-def _window_examples(dataset: Dataset, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, int, Any]]:
-    sample = dataset.sample(_WINDOW_IMAGES * len(dataset.classes), rng)
-    for picture, label in zip(read_pictures(sample.sources), sample.labels, strict=True):
-        if isinstance(picture, Stack):
-            yield np.moveaxis(picture.planes, 0, 2), int(label), picture.usable

@@ -63,7 +63,7 @@ def features(
         raise InputError("the paper preset learns its filters: train a model with it, and give that model")
     sources = as_sources(images, masks)
     with parallel.threads(threads):
-        described = describe_sources(featurizer, sources, None, scheduler, progress)
+        described = describe_sources(featurizer, sources, scheduler, progress)
     skipped = list(described.failures.values())
     if not len(described.owners):
         raise InputError(

@@ -125,11 +125,6 @@ class PyramidFeatures:
         weights = (windows / (windows + _HALF_TRUSTED)).astype(np.float32)
         return np.repeat(weights, [self._length(layer) for _, layer in layers])
 
-    def to_archive(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        """Return the metadata and the arrays that `from_archive` reads."""
-        settings = ("area", "bands", "softness", "brightness", "mirror_invariant", "rotation_invariant")
-        return {name: getattr(self, name) for name in settings}, self.bank.to_arrays()
-
     @classmethod
     def from_archive(cls, archive: Archive) -> "PyramidFeatures":
         bank = Bank.from_archive(archive)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from synth.recognition.batches import Views
 from synth.recognition.geometry import centre, crop, mirrored, patch_corners, resized, turned
+from synth.recognition.pictures import Views
 from synth.spectral.stack import Stack
 
 _PLENTY = 10_000  # Images, past which more views cost much and add little.
@@ -15,23 +15,15 @@ _SMALLEST_PATCH = 32
 _PATCHES = 12  # Of each size, from each image.
 
 
-def training_views(preset: str, counts: np.ndarray) -> list[Views]:
-    """Choose the views for each class, given how many training images each has."""
-    views: list[Views] = []
-    for count in counts:
-        if preset == "texture" and count <= _FEW:
-            views.append(_patches)
-        elif preset in ("face", "scene") and count == 1:
-            views.append(_framings)
-        elif preset in ("scene", "paper") or counts.sum() > _PLENTY:
-            views.append(itself)
-        else:
-            views.append(_zooms if preset == "texture" else _mirrors)
-    return views
-
-
-def itself(picture: Stack) -> Iterator[Stack]:
-    yield picture
+def training_views(preset: str, count: int, total: int) -> Views | None:
+    """Choose the views for a class that has `count` of the `total` training images."""
+    if preset == "texture" and count <= _FEW:
+        return _patches
+    if preset in ("face", "scene") and count == 1:
+        return _framings
+    if preset in ("scene", "paper") or total > _PLENTY:
+        return None
+    return _zooms if preset == "texture" else _mirrors
 
 
 def _mirrors(picture: Stack) -> Iterator[Stack]:

@@ -1,14 +1,11 @@
 """The paper's classifiers, a perceptron and the nearest neighbour, as plain arrays."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from synth.archive import Archive
+from synth.recognition.saving import read_floats
 
 HIDDEN_UNITS = 128
 
@@ -31,20 +28,13 @@ class Perceptron:
         hidden = np.tanh((features - self.origin) @ self.hidden_weights + self.hidden_bias)
         return (hidden @ self.output_weights + self.output_bias).astype(np.float64)
 
-    def to_archive(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        return {}, asdict(self)
-
     @classmethod
     def from_archive(cls, archive: Archive, features: int, classes: int) -> "Perceptron":
         units = len(archive.array("hidden_bias", np.float32, (None,)))
-        shapes = {
-            "origin": (features,),
-            "hidden_weights": (features, units),
-            "hidden_bias": (units,),
-            "output_weights": (units, classes),
-            "output_bias": (classes,),
-        }
-        return cls(**{name: archive.array(name, np.float32, shape) for name, shape in shapes.items()})
+        first = read_floats(
+            archive, origin=(features,), hidden_weights=(features, units), hidden_bias=(units,)
+        )
+        return cls(**first, **read_floats(archive, output_weights=(units, classes), output_bias=(classes,)))
 
 
 def fit_perceptron(
@@ -63,24 +53,17 @@ def fit_perceptron(
         alpha=_DECAY,
         batch_size=min(_BATCH, len(inputs)),
         learning_rate_init=0.003,
-        max_iter=epochs,
-        n_iter_no_change=epochs,
+        # Stopping after `epochs` by the tolerance, which nothing meets, spares the warning of `max_iter`.
+        tol=1e9,
+        n_iter_no_change=epochs - 2,
+        max_iter=epochs + 1,
         random_state=int(rng.integers(2**31)),
     )
-    with fixed_steps_allowed():
-        network.fit(inputs * scale, labels)
+    network.fit(inputs * scale, labels)
     (first, last), (hidden_bias, output_bias) = network.coefs_, network.intercepts_
     if last.shape[1] == 1:  # Two classes share one logistic output.
         last, output_bias = np.pad(last, [(0, 0), (1, 0)]), np.pad(output_bias, (1, 0))
     return Perceptron(origin, first * (weights * scale)[:, None], hidden_bias, last, output_bias)
-
-
-@contextmanager
-def fixed_steps_allowed() -> Iterator[None]:
-    """Hide the warning that training ran all its steps. Filters are global: enter this around threads too."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Stochastic Optimizer: Maximum iterations")
-        yield
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,17 +86,15 @@ class NearestNeighbour:
         nearest = np.minimum.reduceat(distances, self.starts, axis=1) + np.vecdot(points, points)[:, None]
         return -np.log(np.maximum(nearest, 1e-12), dtype=np.float64)
 
-    def to_archive(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        return {}, vars(self)
-
     @classmethod
     def from_archive(cls, archive: Archive, features: int, classes: int) -> "NearestNeighbour":
         examples = archive.array("examples", np.float32, (None, features))
         starts = archive.array("starts", np.int64, (classes,))
         if starts[0] != 0 or (starts[1:] <= starts[:-1]).any() or starts[-1] >= len(examples):
             raise archive.damaged("some class has no example")
-        origin, weights = (archive.array(name, np.float32, (features,)) for name in ("origin", "weights"))
-        return cls(origin, weights, examples, starts)
+        return cls(
+            examples=examples, starts=starts, **read_floats(archive, origin=(features,), weights=(features,))
+        )
 
 
 def fit_nearest_neighbour(features: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> NearestNeighbour:

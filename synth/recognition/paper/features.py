@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -49,12 +48,6 @@ class PaperFeatures:
             usable = None if picture.usable is None else _covered(picture.usable, stack.shape[-1])
             counts.append(count_responses(planes, stack, -reach, reach, BINS, usable, stride=stride))
         return np.sqrt(frequencies(np.vstack(counts))).astype(np.float32)
-
-    def reliability(self, pixels: float) -> np.ndarray:
-        return np.ones(len(self), np.float32)
-
-    def to_archive(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        return {}, self.bank.to_arrays() | {"reach": self.reach}
 
     @classmethod
     def from_archive(cls, archive: Archive) -> "PaperFeatures":

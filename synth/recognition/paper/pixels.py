@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -22,24 +21,18 @@ _MAX_IMAGES, _MAX_SIDE = 2048, 128
 
 @dataclass(frozen=True, eq=False)
 class PixelFeatures:
-    """Projects the grey image, resized to the shape of `mean`, on components of that shape."""
+    """Projects the grey image, resized to the shape of `mean_image`, on components of that shape."""
 
-    mean: np.ndarray
+    mean_image: np.ndarray
     components: np.ndarray
 
     def __len__(self) -> int:
         return len(self.components)
 
     def describe(self, pictures: Iterable[Stack]) -> np.ndarray:
-        axes = self.components.reshape(len(self), -1)
-        rows = [axes @ (_grey(picture, self.mean.shape) - self.mean).ravel() for picture in pictures]
+        axes, mean = self.components.reshape(len(self), -1), self.mean_image
+        rows = [axes @ (_grey(picture, mean.shape) - mean).ravel() for picture in pictures]
         return np.array(rows, np.float32).reshape(-1, len(self))
-
-    def reliability(self, pixels: float) -> np.ndarray:
-        return np.ones(len(self), np.float32)
-
-    def to_archive(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        return {}, {"mean_image": self.mean, "components": self.components}
 
     @classmethod
     def from_archive(cls, archive: Archive) -> "PixelFeatures":

@@ -2,24 +2,23 @@
 
 import os
 from importlib import import_module
-from numbers import Integral
 from pathlib import Path
 
 import numpy as np
 
 from synth import parallel
-from synth.errors import InputError
+from synth.errors import InputError, check_choice, check_number
 from synth.files import PathLike, check_output
 from synth.filters.windows import Seed
 from synth.images import list_images
 from synth.recognition.batches import Progress, report_skipped
+from synth.recognition.classify.presets import fixed_features
 from synth.recognition.features.pyramid import PyramidFeatures
 from synth.recognition.pictures import Source
 from synth.recognition.retrieval.choices import METHODS, PRESETS, STATISTICS
-from synth.recognition.retrieval.collection import Collection, load_cache, scan
-from synth.recognition.retrieval.featurizers import LEARNED_PRESETS, alike, make_featurizer
+from synth.recognition.retrieval.collection import LEARNED_PRESETS, Collection, load_cache, scan
 from synth.recognition.retrieval.index import ImageIndex
-from synth.recognition.retrieval.marginals import MarginalFeatures
+from synth.recognition.retrieval.marginals import learn_marginal_features
 from synth.recognition.retrieval.spaces import (
     Projection,
     attribute_scores,
@@ -28,10 +27,10 @@ from synth.recognition.retrieval.spaces import (
     search_metric,
     unit_rows,
 )
+from synth.recognition.saving import to_archive
 
 MAX_IMAGES = 50_000
 """The cache of more would not fit in an archive."""
-
 
 _TYPICAL_PIXELS = 40_000
 
@@ -75,7 +74,12 @@ def categories(
         Called with the numbers of images done and to do.
     """
     preset = preset or ("scene" if statistic == "histogram" else "paper")
-    _check_options(preset, statistic, method, components)
+    check_choice("preset", preset, PRESETS)
+    check_choice("statistic", statistic, STATISTICS)
+    check_choice("method", method, METHODS)
+    check_number("components", components, int, 1, 200)
+    if statistic != "histogram" and preset not in LEARNED_PRESETS:
+        raise InputError(f"the statistic {statistic} needs the preset paper or grey, not {preset}")
     if not os.path.isdir(folder):
         raise InputError(f"{folder} is not a folder")
     root = Path(os.path.abspath(folder))
@@ -92,9 +96,7 @@ def categories(
         found = scan(paths, known, scheduler, progress)
         report_skipped(found.skipped)
         if len(found.entries) < 2:
-            raise InputError(
-                f"{folder} holds {len(found.entries)} readable image(s); an index needs at least 2"
-            )
+            raise InputError(f"{folder} holds {len(found.entries)} readable image(s); an index needs 2")
         if cache is not None and found.collection.digests != known.digests:
             found.collection.save(cache)
 
@@ -122,33 +124,24 @@ def categories(
         )
 
 
-def _check_options(preset: str, statistic: str, method: str, components: int) -> None:
-    for name, value, choices in (
-        ("preset", preset, PRESETS),
-        ("statistic", statistic, STATISTICS),
-        ("method", method, METHODS),
-    ):
-        if value not in choices:
-            raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
-    if statistic != "histogram" and preset not in LEARNED_PRESETS:
-        raise InputError(f"the statistic {statistic} needs the preset paper or grey, not {preset}")
-    if not (isinstance(components, Integral) and 1 <= components <= 200):
-        raise InputError(f"components must be a whole number from 1 to 200, not {components!r}")
-
-
 def _starting_point(
     cached: Collection | None, preset: str, statistic: str, paths: list[Path], rng: np.random.Generator
 ) -> Collection:
     """Return the cache if it has the features asked for, and otherwise an empty collection."""
-    if cached is not None and cached.preset != preset:
-        cached = None
-    if (
-        cached
-        and isinstance(cached.featurizer, MarginalFeatures)
-        and cached.featurizer.statistic == statistic
-    ):
-        return cached
-    featurizer = make_featurizer(preset, statistic, [Source(path, name=str(path)) for path in paths], rng)
-    return (
-        cached if cached and alike(cached.featurizer, featurizer) else Collection(preset, featurizer, {}, {})
+    if cached and cached.preset == preset:
+        if preset in LEARNED_PRESETS and getattr(cached.featurizer, "statistic", None) == statistic:
+            return cached
+        if preset not in LEARNED_PRESETS and _alike(cached.featurizer, fixed_features(preset)):
+            return cached
+    if preset not in LEARNED_PRESETS:
+        return Collection(preset, fixed_features(preset), {}, {})
+    sources = [Source(path, name=str(path)) for path in paths]
+    return Collection(preset, learn_marginal_features(sources, preset == "grey", statistic, rng), {}, {})
+
+
+def _alike(one: object, other: object) -> bool:
+    """Whether two featurizers give the same features."""
+    (settings, arrays), (other_settings, other_arrays) = to_archive(one), to_archive(other)
+    return settings == other_settings and all(
+        np.array_equal(arrays[k], other_arrays.get(k, ())) for k in arrays
     )

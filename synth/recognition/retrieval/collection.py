@@ -3,27 +3,34 @@
 import hashlib
 import logging
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from synth.archive import load_archive, save_archive
+from synth.archive import Archive, load_archive, save_archive
 from synth.errors import InputError
 from synth.files import PathLike
 from synth.images import read_image
 from synth.images.thumbnails import jpeg_thumbnail
-from synth.parallel import map_jobs, thread_map
-from synth.recognition.batches import Progress
+from synth.parallel import thread_map
+from synth.recognition.batches import Progress, map_runs
+from synth.recognition.features.pyramid import PyramidFeatures
 from synth.recognition.pictures import Source
-from synth.recognition.retrieval.featurizers import Featurizer, as_stored, load_featurizer
+from synth.recognition.retrieval.choices import PRESETS
+from synth.recognition.retrieval.marginals import MarginalFeatures
+from synth.recognition.saving import to_archive
 
 KIND, VERSION = "feature cache", 1
 
-_FILES_A_JOB = 8
+LEARNED_PRESETS = ("paper", "grey")
+STORED = np.float16
+"""The cache's precision. New images and queries are rounded to it too, so that all are treated alike."""
+
+IndexFeatures = PyramidFeatures | MarginalFeatures
 
 
 class CachedImage(NamedTuple):
@@ -44,12 +51,12 @@ class Collection:
     """
 
     preset: str
-    featurizer: Featurizer
+    featurizer: IndexFeatures
     entries: dict[str, CachedImage]
     digests: dict[str, str]
 
     def save(self, path: PathLike) -> None:
-        metadata, arrays = self.featurizer.to_archive()
+        metadata, arrays = to_archive(self.featurizer)
         metadata |= {"preset": self.preset, "entries": list(self.entries), "digests": self.digests}
         thumbnails = [entry.thumbnail for entry in self.entries.values()]
         arrays |= {
@@ -64,7 +71,7 @@ class Collection:
         archive = load_archive(path, KIND, VERSION)
         preset, featurizer = load_featurizer(archive)
         keys, digests = archive.strings("entries"), archive.value("digests", dict)
-        features = archive.array("features", np.float16, (len(keys), len(featurizer)))
+        features = archive.array("features", STORED, (len(keys), len(featurizer)))
         ends = archive.array("thumbnail_ends", np.int64, (len(keys),))
         thumbnails = np.split(archive.array("thumbnails", np.uint8, (None,)), ends)
         entries = dict(zip(keys, map(CachedImage, features, map(bytes, thumbnails)), strict=True))
@@ -78,6 +85,12 @@ class Scan(NamedTuple):
     entries: dict[Path, CachedImage]
     featurized: int
     skipped: list[str]
+
+
+def load_featurizer(archive: Archive) -> tuple[str, IndexFeatures]:
+    """Return the preset and the featurizer of an index or a cache."""
+    preset = archive.value("preset", str, choices=PRESETS)
+    return preset, (MarginalFeatures if preset in LEARNED_PRESETS else PyramidFeatures).from_archive(archive)
 
 
 def load_cache(path: PathLike | None) -> Collection | None:
@@ -95,13 +108,9 @@ def scan(paths: Sequence[Path], known: Collection, scheduler: str | None, progre
     """Featurize the files whose contents are not `known`."""
     identities = dict(zip(paths, thread_map(partial(_identify, known.digests), paths), strict=True))
     wanted = {digest: path for path, (_, digest) in identities.items() if digest not in known.entries}
-    files = list(wanted.values())
-    jobs = [files[start : start + _FILES_A_JOB] for start in range(0, len(files), _FILES_A_JOB)]
-    results: list[CachedImage | str] = []
-    for part in map_jobs(partial(_read_entries, known.featurizer), jobs, scheduler=scheduler) if jobs else []:
-        results += part
-        if progress is not None:
-            progress(len(results), len(files))
+    files = [Source(path, name=str(path)) for path in wanted.values()]
+    runs = map_runs(partial(_read_entries, known.featurizer), files, scheduler, progress) if files else []
+    results = [result for run in runs for result in run]
     found = known.entries | dict(zip(wanted, results, strict=True))
 
     collection = Collection(known.preset, known.featurizer, {}, {})
@@ -129,13 +138,15 @@ def _identify(digests: dict[str, str], path: Path) -> tuple[str, str]:
         return "", str(path)  # Reading it will say what is wrong.
 
 
-def _read_entries(featurizer: Featurizer, paths: Iterable[Path]) -> list[CachedImage | str]:
+def _read_entries(
+    featurizer: IndexFeatures, sources: Sequence[Source], start: int
+) -> list[CachedImage | str]:
     results: list[CachedImage | str] = []
-    for path in paths:
+    for source in sources:
         try:
-            image = read_image(path, allow_nan=True)
-            features = featurizer.describe([Source(image, name=str(path)).load()])[0]
-            results.append(CachedImage(as_stored(features), jpeg_thumbnail(image)))
+            image = read_image(source.name, allow_nan=True)
+            features = featurizer.describe([replace(source, image=image).load()])[0]
+            results.append(CachedImage(features.astype(STORED), jpeg_thumbnail(image)))
         except InputError as error:
             results.append(str(error))
     return results

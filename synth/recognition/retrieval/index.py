@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass, field
-from numbers import Integral
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,12 +9,13 @@ import numpy as np
 
 from synth import parallel
 from synth.archive import load_archive, save_archive
-from synth.errors import InputError
+from synth.errors import check_number
 from synth.files import PathLike
 from synth.recognition.pictures import ImageLike, Source
 from synth.recognition.retrieval.choices import METHODS
-from synth.recognition.retrieval.featurizers import Featurizer, as_stored, load_featurizer
+from synth.recognition.retrieval.collection import STORED, IndexFeatures, load_featurizer
 from synth.recognition.retrieval.spaces import Projection, unit_rows
+from synth.recognition.saving import to_archive
 
 KIND, VERSION = "search index", 1
 
@@ -53,7 +53,7 @@ class ImageIndex:
     names: list[str]
     preset: str
     method: str
-    featurizer: Featurizer = field(repr=False)
+    featurizer: IndexFeatures = field(repr=False)
     projection: Projection = field(repr=False)
     scores: np.ndarray = field(repr=False)
     points: np.ndarray = field(repr=False)
@@ -72,7 +72,7 @@ class ImageIndex:
 
     def save(self, path: PathLike) -> None:
         """Save as a versioned ``.npz``. The index finds its images again if both are moved together."""
-        metadata, arrays = self.featurizer.to_archive()
+        metadata, arrays = to_archive(self.featurizer)
         metadata |= {"preset": self.preset, "method": self.method, "names": self.names}
         metadata |= {
             "folder": str(self.folder),
@@ -127,12 +127,11 @@ def search(index: ImageIndex | PathLike, image: ImageLike, top: int = 10) -> lis
     list of Match
         Nearest first.
     """
-    if not isinstance(top, Integral) or top < 1:
-        raise InputError(f"top must be a whole number of at least 1, not {top!r}")
+    check_number("top", top, int, 1)
     index = index if isinstance(index, ImageIndex) else ImageIndex.load(index)
     name = str(image) if isinstance(image, str | os.PathLike) else "the query"
     with parallel.threads():
-        features = as_stored(index.featurizer.describe([Source(image, name=name).load()]))
+        features = index.featurizer.describe([Source(image, name=name).load()]).astype(STORED)
         distances = np.square(index.points - unit_rows(index.projection.apply(list(features)))).sum(1) / 2
     nearest = np.argsort(distances, kind="stable")[:top]
     return [Match(index.folder / index.names[at], round(float(distances[at]), 6)) for at in nearest]

@@ -1,8 +1,7 @@
 """Lindgren and Hyvarinen's features: the marginal statistics of 100 independent filters, or of the pixels."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -11,8 +10,9 @@ from synth.errors import InputError
 from synth.filters import ica_filters, sample_windows
 from synth.images import to_grey
 from synth.parallel import thread_map
-from synth.recognition.pictures import Source, read_pictures
+from synth.recognition.pictures import Source, read_pictures, readable
 from synth.recognition.retrieval.choices import STATISTICS
+from synth.recognition.saving import read_floats
 from synth.spectral.histograms import count_responses, frequencies, response_ranges
 from synth.spectral.stack import Stack
 
@@ -76,10 +76,6 @@ class MarginalFeatures:
         )
         return np.column_stack([mean, np.sqrt(second), np.cbrt(third), fourth**0.25])
 
-    def to_archive(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        arrays = {"filters": self.filters, "low": self.low, "high": self.high}
-        return {"bins": self.bins, "statistic": self.statistic}, arrays
-
     @classmethod
     def from_archive(cls, archive: Archive) -> "MarginalFeatures":
         filters = archive.array("filters", np.float32, (None, 1, None, None))
@@ -87,10 +83,9 @@ class MarginalFeatures:
             raise archive.damaged(f"'filters' cannot have the shape {filters.shape}")
         return cls(
             filters,
-            archive.array("low", np.float32, (len(filters),)),
-            archive.array("high", np.float32, (len(filters),)),
-            archive.value("bins", int, low=1, high=GREY_BINS),
-            archive.value("statistic", str, choices=STATISTICS),
+            bins=archive.value("bins", int, low=1, high=GREY_BINS),
+            statistic=archive.value("statistic", str, choices=STATISTICS),
+            **read_floats(archive, low=(len(filters),), high=(len(filters),)),
         )
 
 
@@ -100,23 +95,20 @@ def learn_marginal_features(
     """Learn the filters, unless `grey_levels` asks for the pixels alone, and their ranges from a sample."""
     sample = [sources[index] for index in rng.permutation(len(sources))[:LEARNING_IMAGES]]
 
-    def readable(some: Sequence[Source]) -> Iterator[Stack]:
-        # The main pass names the damaged files.
-        return (picture for picture in read_pictures(some) if isinstance(picture, Stack))
-
-    if next(readable(sample), None) is None:
-        sample[0].load()
     filters = np.ones((1, 1, 1, 1), np.float32)
     if not grey_levels:
-        windows = sample_windows(
-            (_grey(picture, SIZE)[0] for picture in readable(sample)), SIZE, WINDOWS, rng=rng
-        )
+        greys = (_grey(picture, SIZE)[0] for _, picture in readable(sample))
+        windows = sample_windows(greys, SIZE, WINDOWS, rng=rng)
         filters = ica_filters(windows, FILTERS, rng=rng)
         if not len(filters):
             raise InputError("the images are flat, so no filters can be learned from them")
 
     def ranges(source: Source) -> list[tuple[np.ndarray, np.ndarray]]:
-        greys = (_grey(picture, filters.shape[-1]) for picture in readable([source]))
+        greys = (
+            _grey(picture, filters.shape[-1])
+            for picture in read_pictures([source])
+            if isinstance(picture, Stack)
+        )
         return [response_ranges(grey, filters, usable) for grey, usable in greys]
 
     extremes = np.array([pair for found in thread_map(ranges, sample) for pair in found])

@@ -1,0 +1,33 @@
+"""Featurizers and classifiers are dataclasses, whose fields are their entries in a saved file."""
+
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from synth.archive import Archive
+from synth.filters import Bank
+
+
+def to_archive(part: Any) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """Return the metadata and the arrays that the part's ``from_archive`` reads."""
+    metadata, arrays = dict[str, Any](), dict[str, np.ndarray]()
+    for field in fields(part):
+        name, value = field.name, getattr(part, field.name)
+        if isinstance(value, Bank):
+            arrays |= value.to_arrays()
+        elif isinstance(value, np.ndarray):
+            arrays[name] = value
+        else:
+            metadata[name] = value
+    return metadata, arrays
+
+
+def kind_of(part: Any, kinds: dict[str, Any]) -> str:
+    """The name under which `kinds` lists this part's class."""
+    return next(name for name, kind in kinds.items() if kind is type(part))
+
+
+def read_floats(archive: Archive, **shapes: tuple[int | None, ...]) -> dict[str, Any]:
+    """Return the float32 arrays of these names and shapes."""
+    return {name: archive.array(name, np.float32, shape) for name, shape in shapes.items()}
