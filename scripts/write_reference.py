@@ -13,6 +13,7 @@ import click
 import synth
 from synth.cli import sampling
 from synth.cli.main import SECTIONS, main
+from synth.synthesis.options import OPTIONS
 
 DOCS = Path(__file__).parents[1] / "docs"
 NOTICE = "<!-- Written by scripts/write_reference.py. Edit the source and run it again. -->"
@@ -38,7 +39,7 @@ raises `InputError`. The docstrings add examples."""
 
 API_SECTIONS = {
     "Synthesis": "texture textures object inpaint expand seamless mix material Options Trace",
-    "Analysis": "analyze Model compare Comparison learn_filters Bank",
+    "Analysis": "histograms Histograms analyze Model compare Comparison learn_filters Bank",
     "Recognition": "features train classify Recognizer evaluate Evaluation SpectralHistogram "
     "SpectralClassifier segment read_scribbles categories search ImageIndex",
     "Images": "read_image write_image read_mask example Image InputError",
@@ -93,6 +94,9 @@ def call(name, function):
         for parameter in inspect.signature(function).parameters.values()
         if parameter.name != "self"
     ]
+    if set(OPTIONS) <= {parameter.name for parameter in parameters}:
+        parameters = [parameter for parameter in parameters if parameter.name not in OPTIONS]
+        parameters.append(inspect.Parameter("options", inspect.Parameter.VAR_KEYWORD))
     return f"{name}{inspect.Signature(parameters)}".replace("'", '"')
 
 
@@ -102,12 +106,15 @@ def docstring_blocks(thing):
     yield prose.strip().replace("``", "`")
     for title, body in zip(sections[::2], sections[1::2], strict=True):
         items = []
+        if title in ("References", "Notes"):
+            yield f"{title}: " + one_line(re.sub(r"\.\. \[\w+\]", "", body))
+            continue
         for head, meaning in re.findall(r"^(\S.*)((?:\n .*)*)", body, re.MULTILINE):
             names, _, kind = head.partition(" : ")
             label = f"{title} {head}" if title in ("Returns", "Raises") else f"`{names}`"
             label += f" ({kind})" * bool(kind and title not in ("Returns", "Raises"))
             items.append(one_line(f"- {label}: {meaning}" if meaning else f"- {label}"))
-        if title != "Examples":
+        if title not in ("Examples", "Other Parameters"):
             yield "\n".join(items)
 
 

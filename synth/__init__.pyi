@@ -27,6 +27,8 @@ from .recognition.retrieval.index import ImageIndex as ImageIndex
 from .recognition.retrieval.index import search as search
 from .report.categories import contact_sheet as contact_sheet
 from .report.categories import write_categories as write_categories
+from .spectral.describe import histograms as histograms
+from .spectral.histograms import Histograms as Histograms
 from .model.model import Model as Model
 from .synthesis.models import analyze as analyze
 from .synthesis.objects import object as object

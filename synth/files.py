@@ -1,7 +1,8 @@
 """Check output paths before the long work, and write files whole or not at all.
 
 An output that the user named goes through `check_output`, and may replace any file but an input. One whose
-name synth made up goes through `claim_outputs`, and may replace only what synth wrote there before.
+name synth made up goes through `claim_outputs`, and may replace only what synth wrote there before. An
+output of either kind that lies in a folder of its own inputs is never listed among them afterwards.
 """
 
 import hashlib
@@ -19,9 +20,13 @@ from synth.errors import InputError
 PathLike = str | os.PathLike[str]
 
 LEDGER = ".synth-written"
-"""A hidden file with a digest of each claimed output that synth has written in its folder."""
+"""A hidden file with a digest of each output that synth must know again, in that output's folder.
 
-_claimed: set[Path] = set()
+A digest followed by ``+N`` marks a file that was made from the folder N levels above it.
+"""
+
+_marks: dict[Path, set[str]] = {}
+"""The outputs that `atomic_write` is to note in a ledger, and the marks to put after their digests."""
 
 
 def open_input(path: PathLike) -> io.BufferedReader:
@@ -42,20 +47,22 @@ def check_output(
     path : path
         The file to be written.
     inputs : iterable of path or None
-        Files that the command reads. Links to them count too. ``None`` entries are ignored.
+        Files and folders that the command reads. Links to them count too. ``None`` entries are ignored.
     suffixes : collection of str, optional
         The extensions allowed, in lower case with their dot.
     """
-    path = Path(path)
+    path, inputs = Path(path), list(inputs)
     if suffixes is not None and not path.is_dir() and path.suffix.lower() not in suffixes:
         raise InputError(f"{path}: the name must end in {' or '.join(suffixes)}")
-    check_distinct([path], inputs)
     if path.exists():
         _check_replaceable(path)
+    check_distinct([path], inputs)
     folder = _real(path).parent
     if not folder.is_dir():
         raise InputError(f"{path}: the folder {folder} does not exist; create it first")
     _check_folder_writable(folder)
+    if marks := _source_marks(_real(path), _folders(inputs)):
+        _note_on_writing(_real(path), marks)
     return path
 
 
@@ -78,7 +85,7 @@ def claim_outputs(paths: Iterable[PathLike], inputs: Iterable[PathLike | None] =
     Each must be new, or be a file that synth wrote and nobody has changed since. From now on `atomic_write`
     notes it in its folder's `LEDGER`, so that a later run may replace it. Its folder need not exist yet.
     """
-    outputs = [Path(path) for path in paths]
+    outputs, inputs = [Path(path) for path in paths], list(inputs)
     check_distinct(outputs, inputs)
     for path in filter(Path.exists, outputs):
         _check_replaceable(path)
@@ -87,24 +94,42 @@ def claim_outputs(paths: Iterable[PathLike], inputs: Iterable[PathLike | None] =
                 f"{path} would be overwritten, but synth did not write it, or it has been changed since; "
                 "move it away or choose another output"
             )
-    _claimed.update(map(_real, outputs))
+    folders = _folders(inputs)
+    for real in map(_real, outputs):
+        _note_on_writing(real, _source_marks(real, folders))
 
 
 def written_by_synth(path: PathLike) -> bool:
     """Whether a file was a claimed output, and still has the contents that synth gave it."""
-    real = _real(path)
+    return _is_noted(_real(path), "")
+
+
+def made_from(folder: PathLike, file: Path) -> bool:
+    """Whether a `file` below `folder` is an output of a run that had this folder for its input."""
+    if not file.with_name(LEDGER).exists():
+        return False
+    return any(_is_noted(_real(file), mark) for mark in _source_marks(_real(file), {_real(folder)}))
+
+
+def _note_on_writing(file: Path, marks: Iterable[str]) -> None:
+    _marks.setdefault(file, {""}).update(marks)
+
+
+def _folders(inputs: Iterable[PathLike | None]) -> set[Path]:
+    return {_real(path) for path in inputs if path is not None and os.path.isdir(path)}
+
+
+def _source_marks(file: Path, sources: Collection[Path]) -> list[str]:
+    return [f"+{level}" for level, parent in enumerate(file.parents) if parent in sources]
+
+
+def _is_noted(file: Path, mark: str) -> bool:
     try:
-        status = (real.parent / LEDGER).stat()
-        digests = _read_ledger(real.parent, status.st_size, status.st_mtime_ns)
-        return real.is_file() and _digest(real, real.name) in digests
+        status = (file.parent / LEDGER).stat()
+        lines = _read_ledger(file.parent, status.st_size, status.st_mtime_ns)
+        return file.is_file() and _digest(file, file.name) + mark in lines
     except OSError:
         return False
-
-
-def without_own_outputs(files: Iterable[Path], output: PathLike) -> list[Path]:
-    """Leave out what an earlier run wrote in the folder `output`, which may lie in a folder of inputs."""
-    folder = _real(output)
-    return [file for file in files if not (_real(file).is_relative_to(folder) and written_by_synth(file))]
 
 
 @lru_cache(maxsize=8)
@@ -177,8 +202,9 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.raw.fileno())
-        if target in _claimed:  # Noted first, so that a kill leaves no output that synth would disown.
-            append_line(target.with_name(LEDGER), _digest(partial, target.name))
+        if target in _marks:  # Noted first, so that a kill leaves no output that synth would disown.
+            digest = _digest(partial, target.name)
+            append_line(target.with_name(LEDGER), " ".join(digest + mark for mark in sorted(_marks[target])))
         os.replace(partial, target)
     except OSError as error:
         if error.filename in (None, partial, os.fspath(partial)):

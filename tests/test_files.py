@@ -18,7 +18,7 @@ from synth.files import (
     check_output,
     check_output_folder,
     claim_outputs,
-    without_own_outputs,
+    made_from,
     write_bytes,
     write_text,
     written_by_synth,
@@ -136,7 +136,17 @@ def test_outputs_stay_synths_own_when_their_folder_is_copied(tmp_path):
     shutil.copytree(tmp_path / "out", tmp_path / "copy")
     shutil.copy(path, tmp_path / "copy/kept.csv")
     files = [path, tmp_path / "copy/a.csv", tmp_path / "copy/kept.csv"]
-    assert without_own_outputs(files, tmp_path / "copy") == [path, tmp_path / "copy/kept.csv"]
+    assert [written_by_synth(file) for file in files] == [True, True, False]
+
+
+def test_an_output_is_known_as_made_from_the_folder_that_holds_it(tmp_path):
+    made, named = check_output_folder(tmp_path / "out") / "a.png", tmp_path / "b.png"
+    claim_outputs([made], [tmp_path])
+    check_output(named, [tmp_path])
+    for path in (made, named):
+        write_text(path, "pixels")
+    assert made_from(tmp_path, made) and made_from(tmp_path, named)
+    assert not made_from(tmp_path / "out", made)
 
 
 def test_a_link_among_the_outputs_does_not_lead_to_an_original(tmp_path):
