@@ -1,0 +1,61 @@
+"""The mean cell of a lattice: a periodic table of values by phase."""
+
+import numpy as np
+from scipy import fft, ndimage
+
+_LEAST_SIDE, _LARGEST_SIDE = 8, 512
+
+
+def table_shape(basis: np.ndarray) -> tuple[int, ...]:
+    """The bins along each period of a cell's table: about one a pixel."""
+    sides = np.rint(np.hypot(*basis.T)).clip(_LEAST_SIDE, _LARGEST_SIDE)
+    return tuple(sides.astype(int).tolist())
+
+
+def bins_of(phases: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The flat index of the nearest bin, for (periods, ...) phases in cycles."""
+    nearest = [np.rint(phase * side).astype(np.intp) for phase, side in zip(phases, shape, strict=True)]
+    return np.ravel_multi_index(nearest, shape, mode="wrap")
+
+
+def blurred(table: np.ndarray, sigma: float | np.ndarray) -> np.ndarray:
+    """Blur each channel of a table by ``sigma`` bins."""
+    return ndimage.gaussian_filter(table, sigma, mode="wrap", axes=range(1, table.ndim))
+
+
+def mean_cell(values: np.ndarray, bins: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The mean of (channels, pixels) values in each bin. An empty bin takes its neighbours'."""
+    size = int(np.prod(shape))
+    sums = np.array([np.bincount(bins, row, size) for row in (*values, None)]).reshape(-1, *shape)
+    if not sums[-1].all():
+        overall = sums.mean(tuple(range(1, sums.ndim)), keepdims=True)
+        sums = np.where(sums[-1] > 0, sums, blurred(sums, 0.7) + 1e-6 * overall)
+    return (sums[:-1] / sums[-1].clip(1e-30)).astype(np.float32)
+
+
+def half_cells(values: np.ndarray, phases: np.ndarray, shape: tuple[int, ...]) -> list[np.ndarray]:
+    """The means of two interleaved sets of cells. What they share repeats, and the rest is chance."""
+    bins = bins_of(phases, shape)
+    is_odd = np.floor(phases + 0.5 / np.array(shape)[:, None]).sum(0).astype(int) % 2 == 1
+    return [mean_cell(values[:, half], bins[half], shape) for half in (is_odd, ~is_odd)]
+
+
+def repeating_part(values: np.ndarray, phases: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The mean cell without the marks of single cells, which would otherwise show in every cell of a sample.
+
+    This is a Wiener filter, whose noise is the difference between the two `half_cells`.
+    """
+    axes = tuple(range(1, len(shape) + 1))
+    first, second = half_cells(values, phases, shape)
+    mean = mean_cell(values, bins_of(phases, shape), shape)
+    level = mean.mean(axes, keepdims=True)
+    spectrum = fft.fftn(mean - level, axes=axes)
+    power, noise = (np.abs(part) ** 2 for part in (spectrum, fft.fftn(first - second, axes=axes) / 2))
+    gains = 1 - blurred(noise, 1.5) / blurred(power, 1.0).clip(1e-20)
+    return level + fft.ifftn(spectrum * gains.clip(0), axes=axes).real
+
+
+def look_up(table: np.ndarray, phases: np.ndarray) -> np.ndarray:
+    """Interpolate each channel of a table at (periods, ...) phases."""
+    places = [phase % 1 * side for phase, side in zip(phases, table.shape[1:], strict=True)]
+    return np.array([ndimage.map_coordinates(plane, places, order=1, mode="grid-wrap") for plane in table])
