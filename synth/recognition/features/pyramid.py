@@ -32,7 +32,7 @@ _SPARSE_ABOVE = 20_000  # Pixels, past which the two finest levels count every o
 _BATCH_PIXELS = 131_072
 _HALF_TRUSTED = 500  # The windows at which a level's histograms get half their weight.
 _BAND_WEIGHT = 0.4
-_TILTS = (11.25, 33.75, 56.25, 78.75)  # None is upright, so that all are blurred alike.
+_TILTS = (11.25, 33.75, 56.25, 78.75)  # None is 0, so that interpolation blurs all rotations alike.
 
 
 @cache
@@ -98,14 +98,15 @@ class PyramidFeatures:
             for row, found in zip(rows, self._describe_batch(batch), strict=True):
                 features[row][: len(found)] += found
 
-        # Pictures of one shape go in batches, which spares most of Python's overhead and of its lock.
+        # Pictures of one shape go in batches, so that small ones are not dominated by Python's overhead.
         for row, picture in enumerate(pictures):
             features.append(np.zeros(length, np.float32))
             for pose in self._poses(self.standardize(picture)):
                 key = pose.planes.shape, pose.usable is None
                 waiting[key].append((row, pose))
                 pixels = pose.planes[0].size
-                unstackable = pixels > _SPARSE_ABOVE and pose.shape[0] % 2  # It would upset the stride.
+                # A batch is filtered as one tall image, where an odd height would shift the rows counted.
+                unstackable = pixels > _SPARSE_ABOVE and pose.shape[0] % 2
                 if unstackable or len(waiting[key]) * pixels >= _BATCH_PIXELS:
                     flush(key)
         for key in list(waiting):
@@ -143,9 +144,8 @@ class PyramidFeatures:
     def _poses(self, picture: Stack) -> Iterator[Stack]:
         for side in [picture, mirrored(picture)] if self.mirror_invariant else [picture]:
             if self.rotation_invariant:
-                yield from (
-                    turned(tilted, n) for tilted in (rotated(side, tilt) for tilt in _TILTS) for n in range(4)
-                )
+                for tilted in (rotated(side, tilt) for tilt in _TILTS):
+                    yield from (turned(tilted, quarters) for quarters in range(4))
             else:
                 yield side
 
@@ -155,7 +155,7 @@ class PyramidFeatures:
         grey = to_grey(planes)
         pixels = grey.reshape(len(batch), -1)
         magnitudes = np.abs(pixels).mean(1) + 1e-12
-        # The second term hides the rounding of a flat image's responses.
+        # Without the second term, the rounding errors in a flat image would be amplified into texture.
         softness = self.softness * pixels.std(1) + 1e-4 * magnitudes
         sparse = pixels.shape[1] > _SPARSE_ABOVE
         parts = self._histograms(grey, masks, self._grey_layers, softness, sparse)
@@ -184,6 +184,7 @@ class PyramidFeatures:
             counts = soft_histograms(
                 level, layer, softness, masks=counted, strips=self.bands + 1, dilation=dilation, stride=stride
             )
+            # The whole image comes first, then the bands, each made of two neighbouring strips.
             counts = np.hstack([counts.sum(1, keepdims=True), counts[:, 1:] + counts[:, :-1]])
             roots = np.sqrt(counts / np.maximum(counts[:, :, :1].sum(-1, keepdims=True), 1))
             roots[:, 1:] *= _BAND_WEIGHT
@@ -217,6 +218,7 @@ class PyramidFeatures:
 
     @cached_property
     def _colourless(self) -> np.ndarray:
+        """The colour histograms of a grey image, which are subtracted so that it gets zeros."""
         planes = np.zeros((2, 1, 8 * (self.bands + 1), 8), np.float32)
         return np.hstack(self._histograms(planes, None, self._chroma_layers, np.ones(1), False))
 

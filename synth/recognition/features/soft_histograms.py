@@ -1,4 +1,8 @@
-"""Histograms of contrast-normalized responses with interpolated bins, in one pass that stays in cache."""
+"""Histograms of contrast-normalized responses with interpolated bins, in one pass that stays in cache.
+
+`spectral.histograms.measure` cannot serve here: its bins are equal and hard, and it counts each filter alone,
+whereas a response is divided here by those of all the filters at its window.
+"""
 
 from typing import Any, NamedTuple
 
@@ -45,7 +49,7 @@ class Layer(NamedTuple):
 
 
 def bin_centres(rows: ArrayLike) -> np.ndarray:
-    """Round rising rows of centres to four significant bits, so that their float32 sums are exact."""
+    """Round rising rows of centres to four significant bits, so that float32 adds them up exactly."""
     fractions, exponents = np.frexp(np.asarray(rows, np.float64))
     return np.ldexp(np.round(16 * fractions) / 16, exponents).astype(np.float32)
 
@@ -131,9 +135,14 @@ def _count(
     sums: np.ndarray,
     counts: np.ndarray,
 ) -> None:
-    """Count with no scatter: ``max(z, b) - max(z, a)`` is ``b - a`` times the share of z in bins up to a.
+    """Count by vector sums alone, since adding to the bin of each response in turn cannot be vectorized.
 
-    Positions that do not count are sent below all bins, and taken off at the end.
+    For neighbouring centres a and b, ``(max(z, b) - max(z, a)) / (b - a)`` falls from 1 at z = a to 0 at
+    z = b. That is the share of a response z that belongs to the bins up to a. Its sum over the windows is a
+    cumulative count, and differences of those are the histogram. A window that does not count is given a
+    response below all bins, which adds exactly 1 to each cumulative count, and is taken off at the end.
+
+    The last two rows of `block` hold what each window's responses are multiplied by, and what is then added.
     """
     images, strips, histograms, bins = counts.shape
     gains, floors = block.size - 2 * BLOCK, block.size - BLOCK

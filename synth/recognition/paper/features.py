@@ -13,7 +13,7 @@ from synth.recognition.batches import load_sample
 from synth.recognition.datasets import Dataset, even_sample
 from synth.recognition.geometry import centre
 from synth.recognition.paper.selection import select_filters
-from synth.spectral.histograms import count_responses, frequencies
+from synth.spectral.histograms import measure
 from synth.spectral.stack import Stack
 
 BINS = 11
@@ -40,14 +40,10 @@ class PaperFeatures:
         """Return (filters, bins) roots of shares, with a window at every `stride`-th pixel."""
         margin = max(self.bank.sizes)
         grey = np.pad(to_grey(picture.planes), [(0, 0), (margin, margin), (margin, margin)], "reflect")
-        reaches = np.split(self.reach, np.cumsum([len(stack) for stack in self.bank.stacks])[:-1])
-        counts = []
-        for stack, reach in zip(self.bank.stacks, reaches, strict=True):
-            before, after = (stack.shape[-1] - 1) // 2, stack.shape[-1] // 2
-            planes = grey[:, margin - before : after - margin, margin - before : after - margin]
-            usable = None if picture.usable is None else _covered(picture.usable, stack.shape[-1])
-            counts.append(count_responses(planes, stack, -reach, reach, BINS, usable, stride=stride))
-        return np.sqrt(frequencies(np.vstack(counts))).astype(np.float32)
+        centres = np.pad(np.ones(picture.shape, bool) if picture.usable is None else picture.usable, margin)
+        span = -self.reach, self.reach
+        found = measure(Stack(grey, weights=centres), self.bank, bins=BINS, span=span, stride=stride)
+        return np.sqrt(found.shares).astype(np.float32)
 
     @classmethod
     def from_archive(cls, archive: Archive) -> "PaperFeatures":
@@ -87,10 +83,3 @@ def _response_deviations(bank: Bank, pictures: list[Stack], rng: np.random.Gener
         middle = slice(start := (largest - stack.shape[-1]) // 2, start + stack.shape[-1])
         deviations.append(np.tensordot(windows[..., middle, middle], stack, ((1, 2, 3), (1, 2, 3))).std(0))
     return np.maximum(np.concatenate(deviations), 1e-12)
-
-
-def _covered(mask: np.ndarray, size: int) -> np.ndarray:
-    """The padded pixels that lie in some window centred in the mask."""
-    from scipy import ndimage
-
-    return ndimage.maximum_filter(np.pad(mask, ((size - 1) // 2, size // 2)), size, mode="constant")

@@ -88,9 +88,9 @@ def categories(
         raise InputError(f"{folder} holds {len(paths):,} image(s); an index takes from 2 to {MAX_IMAGES:,}")
     if cache is not None:
         check_output(cache, suffixes=[".npz"])
-    # Apart, so that the axes are the same whether or not the filters came from the cache.
+    # The filters have their own generator, so that taking them from the cache changes no later draw.
     filter_rng, rng = np.random.default_rng(rng).spawn(2)
-    import_module("sklearn.utils.extmath")  # It loads a BLAS, which the limit below must see.
+    import_module("sklearn.utils.extmath")  # It loads a BLAS, and only loaded ones get the thread limit.
     with parallel.threads(threads):
         known = _starting_point(load_cache(cache), preset, statistic, paths, filter_rng)
         found = scan(paths, known, scheduler, progress)

@@ -7,13 +7,14 @@ import numpy as np
 
 from synth.archive import Archive
 from synth.errors import InputError
-from synth.filters import ica_filters, sample_windows
+from synth.filters import Bank, ica_filters, sample_windows
 from synth.images import to_grey
-from synth.parallel import thread_map
-from synth.recognition.pictures import Source, read_pictures, readable
+from synth.recognition.pictures import Source, readable
 from synth.recognition.retrieval.choices import STATISTICS
+from synth.recognition.retrieval.spaces import unit_rows
 from synth.recognition.saving import read_floats
-from synth.spectral.histograms import count_responses, frequencies, response_ranges
+from synth.spectral.counting import response_ranges
+from synth.spectral.histograms import measure
 from synth.spectral.stack import Stack
 
 FILTERS, SIZE, WINDOWS, BINS = 100, 12, 40_000, 10
@@ -48,32 +49,27 @@ class MarginalFeatures:
     statistic: str
 
     def __len__(self) -> int:
-        return (
-            len(self.filters)
-            * {"histogram": self.bins, "moments": 4, "order": len(QUANTILES)}[self.statistic]
-        )
+        lengths = {"histogram": self.bins, "moments": 4, "order": len(QUANTILES)}
+        return len(self.filters) * lengths[self.statistic]
 
     def describe(self, pictures: Iterable[Stack]) -> np.ndarray:
         rows = np.array([self._statistics(picture) for picture in pictures]).reshape(-1, len(self))
-        return (rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-30)).astype(np.float32)
+        return unit_rows(rows).astype(np.float32)
 
     def _statistics(self, picture: Stack) -> np.ndarray:
-        grey, usable = _grey(picture, self.filters.shape[-1])
+        grey, bank = _grey(picture, self.filters.shape[-1]), Bank((self.filters,))
         if self.statistic == "histogram":
-            return frequencies(count_responses(grey, self.filters, self.low, self.high, self.bins, usable))
-        low, high = np.nan_to_num(response_ranges(grey, self.filters, usable), posinf=0, neginf=0)
-        shares = frequencies(count_responses(grey, self.filters, low, high, _FINE_BINS, usable))
-        edges = np.linspace(low, high, _FINE_BINS + 1, axis=1, dtype=np.float64)
+            return measure(grey, bank, bins=self.bins, span=(self.low, self.high)).shares
+        low, high = np.nan_to_num(response_ranges(grey, self.filters), posinf=0, neginf=0)
+        found = measure(grey, bank, bins=_FINE_BINS, span=(low, high))
+        shares, edges = found.shares, found.edges.astype(np.float64)
         if self.statistic == "order":
             below = np.pad(shares.cumsum(1), [(0, 0), (1, 0)])
             return np.array([np.interp(QUANTILES, *curve) for curve in zip(below, edges, strict=True)])
         centres = (edges[:, 1:] + edges[:, :-1]) / 2
         mean = np.vecdot(shares, centres)
         offsets = centres - mean[:, None]
-        squares = offsets * offsets
-        second, third, fourth = (
-            np.vecdot(shares * squares, other) for other in (offsets**0, offsets, squares)
-        )
+        second, third, fourth = (np.vecdot(shares, power) for power in np.cumprod([offsets] * 4, 0)[1:])
         return np.column_stack([mean, np.sqrt(second), np.cbrt(third), fourth**0.25])
 
     @classmethod
@@ -97,28 +93,20 @@ def learn_marginal_features(
 
     filters = np.ones((1, 1, 1, 1), np.float32)
     if not grey_levels:
-        greys = (_grey(picture, SIZE)[0] for _, picture in readable(sample))
+        greys = (_grey(picture, SIZE).planes for _, picture in readable(sample))
         windows = sample_windows(greys, SIZE, WINDOWS, rng=rng)
         filters = ica_filters(windows, FILTERS, rng=rng)
         if not len(filters):
             raise InputError("the images are flat, so no filters can be learned from them")
-
-    def ranges(source: Source) -> list[tuple[np.ndarray, np.ndarray]]:
-        greys = (
-            _grey(picture, filters.shape[-1])
-            for picture in read_pictures([source])
-            if isinstance(picture, Stack)
-        )
-        return [response_ranges(grey, filters, usable) for grey, usable in greys]
-
-    extremes = np.array([pair for found in thread_map(ranges, sample) for pair in found])
+    size = filters.shape[-1]
+    extremes = np.array([response_ranges(_grey(picture, size), filters) for _, picture in readable(sample)])
     low, high = extremes[:, 0].min(0), extremes[:, 1].max(0)
     return MarginalFeatures(filters, low, high, GREY_BINS if grey_levels else BINS, statistic)
 
 
-def _grey(picture: Stack, size: int) -> tuple[np.ndarray, np.ndarray | None]:
+def _grey(picture: Stack, size: int) -> Stack:
     """The grey plane and its usable pixels, mirrored if it is too small for a window."""
     grey = to_grey(picture.planes)
     if min(picture.shape) >= size:
-        return grey, picture.usable
-    return np.pad(grey, [(0, 0), *((0, max(size - side, 0)) for side in picture.shape)], "symmetric"), None
+        return Stack(grey, picture.usable)
+    return Stack(np.pad(grey, [(0, 0), *((0, max(size - side, 0)) for side in picture.shape)], "symmetric"))

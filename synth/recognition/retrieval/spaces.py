@@ -61,7 +61,7 @@ def principal_projection(
 
 
 def balanced(principal: np.ndarray) -> np.ndarray:
-    """Half-whiten, and give all images one length, so that a few odd ones do not claim the attributes."""
+    """Even out the components' spreads halfway, and the images' lengths, or a few odd ones dominate."""
     return unit_rows(principal * principal.std(0) ** -0.5)
 
 
