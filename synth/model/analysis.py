@@ -16,7 +16,9 @@ from synth.model.held_out import FINISHING_SIZE, finishing_target
 from synth.model.level import Level
 from synth.model.level_analysis import LEAST_WINDOWS, analyze_level
 from synth.model.model import Model
+from synth.model.palette import find_palette
 from synth.model.recipes import Recipe, for_period
+from synth.model.tones import measure_tones
 from synth.parallel import thread_map
 from synth.spectral.noise import Noise, measure_noise
 from synth.spectral.period import find_period
@@ -129,9 +131,14 @@ def build_model(
     """
     _check_alike(exemplars)
     first = exemplars[0].image
-    channels = fit_channels([exemplar.values for exemplar in exemplars], first.pixels.ndim, balance)
+    palette = find_palette(exemplars) if shares is None else None
+    phases = None if palette is None else palette.phases
+    channels = fit_channels([exemplar.values for exemplar in exemplars], first.pixels.ndim, balance, phases)
     units = [Stack(channels.to_units(exemplar.image.pixels), exemplar.usable) for exemplar in exemplars]
-    grid = value_grid(np.concatenate([one.values for one in units], axis=1)[:, None])
+    values = np.concatenate([one.values for one in units], axis=1)
+    grid = value_grid(values[:, None])
+    tones = measure_tones(values, grid) if shares is None and palette is None else None
+    del values
     period = None
     if len(units) == 1 and fixed is None and guide is None:
         units[0], period = in_whole_periods(units[0])
@@ -169,6 +176,8 @@ def build_model(
         period,
         first.linear,
         first.metadata,
+        tones=tones,
+        palette=palette,
     )
 
 

@@ -16,6 +16,7 @@ from synth.model.grid import FINEST_GRID
 _WHITENING = 0.16
 """Each principal axis is scaled by ``variance ** -_WHITENING``, so that faint colour still counts."""
 _SAMPLED_PIXELS = 2**18
+_MARK = 255
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,9 @@ class Channels:
     curves
         By channel, what takes the place of ``offset`` and ``scale`` where the dynamic range is high.
         ``scale`` is then the slope at the curve's centre.
+    phases
+        (phases, channels): the pixels of an image that has only a few. Each adds a last unit that marks
+        where it lies, so that no phase counts as being between two others.
     """
 
     dtype: np.dtype
@@ -44,6 +48,7 @@ class Channels:
     axes: np.ndarray
     inverse: np.ndarray
     curves: Mapping[int, Curve] = field(default_factory=dict)
+    phases: np.ndarray | None = None
 
     def to_units(self, pixels: np.ndarray) -> np.ndarray:
         pixels = np.atleast_3d(pixels)
@@ -52,6 +57,8 @@ class Channels:
             units[self.source[c]] = _rescale(
                 pixels[..., c], self.offset[c], self.scale[c], self.curves.get(c)
             )
+        if self.phases is not None:
+            units[-len(self.phases) :] = _marks(pixels, self.phases)
         return units
 
     def to_pixels(self, units: np.ndarray) -> np.ndarray:
@@ -83,6 +90,12 @@ def _rescale(values: np.ndarray, offset: float, scale: float, curve: Curve | Non
     return values if (offset, scale) == (0, 1) else (values.astype(np.float64) - offset) / scale
 
 
+def _marks(pixels: np.ndarray, phases: np.ndarray) -> np.ndarray:
+    """For each phase, `_MARK` at the pixels (channels last) that are nearest to it, and 0 at the others."""
+    nearest = np.argmin([np.abs(pixels - phase.astype(float)).sum(-1) for phase in phases], axis=0)
+    return np.equal.outer(range(len(phases)), nearest) * np.float32(_MARK)
+
+
 def _finest_step(low: float, high: float) -> float:
     """Rounded down, so that the last step ends within the exemplar's range and its dtype's."""
     step = high / FINEST_GRID - low / FINEST_GRID
@@ -90,7 +103,9 @@ def _finest_step(low: float, high: float) -> float:
     return next((one for one in smaller if low + one * FINEST_GRID <= high), step)
 
 
-def fit_channels(values: Sequence[np.ndarray], ndim: int, balance: bool = False) -> Channels:
+def fit_channels(
+    values: Sequence[np.ndarray], ndim: int, balance: bool = False, phases: np.ndarray | None = None
+) -> Channels:
     """Fit to the usable pixels of some images, each given as (pixels, channels).
 
     With ``balance`` every channel counts alike whatever its range, as for maps of different quantities.
@@ -122,9 +137,13 @@ def fit_channels(values: Sequence[np.ndarray], ndim: int, balance: bool = False)
     extremes = [extreme(columns[c]) for c in distinct for extreme in (np.argmin, np.argmax)]
     sample = np.concatenate([columns[:, :: columns.shape[1] // _SAMPLED_PIXELS | 1], columns[:, extremes]], 1)
     units = np.array([_rescale(sample[c], offset[c], scale[c], curves.get(c)) for c in distinct], float)
+    weights = 1 / units.std(1) if balance else scale[distinct] / scale.max()
+    if phases is not None:
+        contrast = np.ptp(units * weights[:, None], axis=1).max()
+        weights = np.append(weights, np.full(len(phases), contrast / _MARK / 2))
+        units = np.vstack([units, _marks(sample.T, phases)])
     mean = units.mean(1)
     units -= mean[:, None]
-    weights = 1 / units.std(1) if balance else scale[distinct] / scale.max()
     variances, vectors = np.linalg.eigh(weights[:, None] * (units @ units.T) * weights / units.shape[1])
     variances, vectors = variances[::-1], vectors[:, ::-1]
     vectors = vectors * np.where(vectors.sum(0) < 0, -1, 1)
@@ -136,4 +155,4 @@ def fit_channels(values: Sequence[np.ndarray], ndim: int, balance: bool = False)
     gains = (variances[kept] / variances[0]) ** -_WHITENING / variances[0] ** 0.5
     axes, inverse = axes[kept] * gains[:, None], inverse[:, kept] / gains
     mean, axes, inverse = (part.astype(np.float32) for part in (mean, axes, inverse))
-    return Channels(columns.dtype, ndim, source, offset, scale, mean, axes, inverse, curves)
+    return Channels(columns.dtype, ndim, source, offset, scale, mean, axes, inverse, curves, phases)

@@ -12,6 +12,7 @@ from synth.model.channels import Channels
 from synth.model.curves import Curve
 from synth.model.grid import Grid
 from synth.model.level import Level
+from synth.model.palette import MOST_COLOURS, Palette
 from synth.spectral.fine_bins import BINS
 from synth.spectral.noise import LAGS, Noise
 from synth.spectral.responses import FILTER_STEP
@@ -58,6 +59,8 @@ def read_fields(path: PathLike) -> dict[str, Any]:
         "levels": levels,
         "finishing": _read_finishing(archive, units),
         "grid": grid,
+        "tones": _read_tones(archive, grid),
+        "palette": _read_palette(archive, channels),
         "fixed": fixed,
         "has_alpha": has_alpha,
         "icc_profile": profile,
@@ -72,6 +75,22 @@ def _read_metadata(archive: Archive) -> Metadata:
         return Metadata.from_json(archive.value("metadata", dict)) if "metadata" in archive else Metadata()
     except (TypeError, ValueError) as error:
         raise archive.damaged(f"its 'metadata' make no sense: {error}") from error
+
+
+def _read_tones(archive: Archive, grid: Grid) -> np.ndarray | None:
+    if "tones" not in archive:
+        return None
+    return _shares(archive, "tones", (len(grid.step), int(grid.tops.max()) + 1))
+
+
+def _read_palette(archive: Archive, channels: Channels) -> Palette | None:
+    if "palette" not in archive:
+        return None
+    pixels = archive.array("palette", channels.dtype, (None, len(channels.source)))
+    _require(archive, "palette", 1 < len(pixels) <= MOST_COLOURS)
+    contacts = _bounded(archive, "contacts", np.float64, (len(pixels), len(pixels)))
+    _require(archive, "contacts", (contacts >= 0).all() and np.isclose(contacts.sum(), 1))
+    return Palette(pixels, contacts)
 
 
 def _require(archive: Archive, name: str, sound: object) -> None:
@@ -104,9 +123,11 @@ def _fits_dtype(channels: Channels, grid: Grid) -> bool:
 
 def _read_channels(archive: Archive) -> Channels:
     source, mean = archive.array("source", np.int64, (None,)), _bounded(archive, "mean", np.float32, (None,))
-    _require(
-        archive, "source", 0 < len(mean) <= len(source) and source.min() >= 0 and source.max() < len(mean)
-    )
+    dtype = np.dtype(archive.value("dtype", str, choices=_DTYPES))
+    phases = archive.array("phases", dtype, (None, len(source))) if "phases" in archive else None
+    _require(archive, "phases", phases is None or len(phases))
+    distinct = len(mean) - (0 if phases is None else len(phases))
+    _require(archive, "source", 0 < distinct <= len(source) and source.min() >= 0 and source.max() < distinct)
     axes = _bounded(archive, "axes", np.float32, (None, len(mean)))
     _require(archive, "axes", len(axes) <= len(mean))
     names = {channel: f"curve_{channel}" for channel in range(len(source)) if f"curve_{channel}" in archive}
@@ -114,7 +135,7 @@ def _read_channels(archive: Archive) -> Channels:
     for channel, curve in curves.items():
         _require(archive, names[channel], curve.is_sound())
     return Channels(
-        np.dtype(archive.value("dtype", str, choices=_DTYPES)),
+        dtype,
         archive.value("ndim", int, choices=(2, 3) if len(source) == 1 else (3,)),
         source,
         archive.array("offset", np.float64, source.shape),
@@ -123,6 +144,7 @@ def _read_channels(archive: Archive) -> Channels:
         axes,
         _bounded(archive, "inverse", np.float32, axes.shape[::-1]),
         curves,
+        phases,
     )
 
 

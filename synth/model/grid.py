@@ -23,6 +23,11 @@ class Grid(NamedTuple):
         """The number of steps from ``low`` to ``high``, forgiving the rounding of float32."""
         return ((self.high - self.low) / self.step + 0.05).astype(np.int64)
 
+    def clip(self, units: np.ndarray) -> np.ndarray:
+        """Clip (channels, height, width) units to the range, in place."""
+        low, high = (ends.astype(np.float32)[:, None, None] for ends in (self.low, self.high))
+        return np.clip(units, low, high, out=units)
+
     def thinned(self, levels: int) -> "Grid":
         """The same range in at most ``levels`` values."""
         return self._replace(step=np.maximum(self.step, (self.high - self.low) / (levels - 1)))

@@ -11,6 +11,7 @@ from synth.model.channels import Channels
 from synth.model.file import KIND, VERSION, read_fields
 from synth.model.grid import Grid
 from synth.model.level import Level
+from synth.model.palette import Palette
 from synth.spectral.target import Target
 
 
@@ -30,6 +31,8 @@ class Model:
         The ICA filters and histograms that the saved pixels must match.
     grid
         The values that those pixels may take.
+    tones, palette
+        How common each of those values is; or, if the exemplar has only a few colours, those.
     fixed
         For an object, which pixels were to stay fixed. ``None`` for a texture.
     has_alpha, icc_profile, linear, metadata
@@ -49,6 +52,8 @@ class Model:
     period: tuple[int, int] | None = None
     linear: bool = False
     metadata: Metadata = field(default_factory=Metadata)
+    tones: np.ndarray | None = None
+    palette: Palette | None = None
 
     def __repr__(self) -> str:
         filters = sum(len(level.weights) * level.weights.shape[1] for level in self.levels)
@@ -64,9 +69,7 @@ class Model:
 
     def in_range(self, planes: np.ndarray) -> np.ndarray:
         """The units of some planes, clipped to the exemplar's range."""
-        units = self.channels.from_planes(planes)
-        low, high = (ends.astype(np.float32)[:, None, None] for ends in self.grid[:2])
-        return np.clip(units, low, high, out=units)
+        return self.grid.clip(self.channels.from_planes(planes))
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The model's arrays, by their names in the file."""
@@ -80,6 +83,12 @@ class Model:
             arrays["finishing_filters"] = finishing.stacks[0]
             arrays["finishing_ranges"] = np.array([finishing.low, finishing.high])
             arrays["finishing_shares"] = finishing.frequencies
+        if channels.phases is not None:
+            arrays["phases"] = channels.phases
+        if self.tones is not None:
+            arrays["tones"] = self.tones
+        if self.palette is not None:
+            arrays["palette"], arrays["contacts"] = self.palette
         if self.fixed is not None:
             arrays["fixed"] = self.fixed
         if self.period is not None:

@@ -8,6 +8,7 @@ from synth.errors import InputError
 from synth.images import check_image
 from synth.model.model import Model
 from synth.model.recipes import Recipe, for_period
+from synth.model.tones import match_tones
 from synth.sampler.anneal import Annealing, MakeSweeper
 from synth.sampler.canvas import Canvas, Edges
 from synth.sampler.gibbs.setup import gibbs_sweeper
@@ -78,10 +79,21 @@ def sample_canvas(
     planes = np.zeros((len(model.channels.axes), *canvas.shape), np.float32)
     if model.levels:
         planes = Annealing(model.levels, canvas, recipe.schedule, sweeper, observer.watch).run(state)
-    units = model.in_range(resize(planes, canvas.shape, canvas.wraps))
+    units = model.channels.from_planes(resize(planes, canvas.shape, canvas.wraps))
     del planes
+    # Fixed pixels and guides decide for themselves how much of each colour there is.
+    in_proportion = canvas.free is None and canvas.guides is None and model.period is None
+    chosen = None
+    if model.palette is not None and settings.match is None and settings.grey_levels is None:
+        chosen = model.palette.choose(units, model.channels, canvas.wraps, in_proportion)
+        units, recipe = model.channels.to_units(chosen), replace(recipe, finish=False)
+    elif model.tones is not None and in_proportion:
+        match_tones(units, model.tones, model.grid)
+    model.grid.clip(units)
     if fixed is not None and canvas.free is not None:
         units = np.where(canvas.free, units, fixed)
     finish(model, canvas, units, recipe, settings, state.rng, observer.finishing)
     observer.conclude(state, units)
-    return model.channels.to_pixels(units)
+    if chosen is None:
+        return model.channels.to_pixels(units)
+    return chosen[..., 0] if model.channels.ndim == 2 else chosen
