@@ -3,8 +3,8 @@
 The files in saved/ are release 0.1.0's, which every later release must open. With ``tiny_image()``:
 
     synth.analyze(tiny_image(), border=2, quality="draft", filters="pca", levels=2).save("synthesis-v1.npz")
-    state = State(np.random.default_rng(5), 1, 2, {"planes": np.eye(3, dtype="f4")}, [(0, 0.5)])
-    Checkpoint("checkpoint-v1.npz", "settings", [np.ones(2)], 5).offer(state)
+
+The checkpoint is of ``synth.texture(gravel, 48, rng=3, quality="draft")``, killed at 60%.
 """
 
 import shutil
@@ -18,7 +18,7 @@ import synth
 from synth.archive import load_archive, save_archive
 from synth.model.file import KIND, VERSION
 from synth.sampler import checkpoint
-from synth.sampler.anneal import State
+from synth.spectral.pyramid import resize
 
 SAVED = Path(__file__).with_name("saved")
 
@@ -34,12 +34,17 @@ def test_the_first_releases_model_opens():
     assert synth.compare(model, synth.object(image, model=model, rng=0)).mean["l1"] < 0.3
 
 
-def test_the_first_releases_checkpoint_opens(tmp_path):
+def test_the_first_releases_checkpoint_goes_on_from_its_picture(tmp_path, gravel):
     path = shutil.copy(SAVED / "checkpoint-v1.npz", tmp_path)
-    state = checkpoint.Checkpoint(path, "settings", [np.ones(2)], 5).resume(State(np.random.default_rng(0)))
-    assert (checkpoint.saved_seed(path), state.stage, state.sweep, state.energies) == (5, 1, 2, [(0, 0.5)])
-    assert state.rng.random() == np.random.default_rng(5).random()
-    assert np.array_equal(state.memory["planes"], np.eye(3))
+    (picture,) = load_archive(path, "checkpoint", 1).arrays["planes"]
+    options = {"quality": "draft", "checkpoint": path}
+    with pytest.raises(synth.InputError, match="another input, seed"):
+        synth.texture(gravel, 48, rng=4, **options)
+    with pytest.raises(synth.InputError, match="does not fit"):
+        synth.texture(gravel, (48, 480), rng=3, **options)
+    sample = synth.texture(gravel, 48, rng=checkpoint.saved_seed(path), **options)
+    shrunk = resize(np.float32([sample]), picture.shape, wrap=True)
+    assert np.corrcoef(shrunk.ravel(), picture.ravel())[0, 1] > 0.7
 
 
 @pytest.mark.parametrize(
@@ -151,8 +156,8 @@ def test_a_checkpoint_serves_only_its_own_run_and_only_unchanged(tmp_path, grave
     ]:
         with pytest.raises(synth.InputError, match="another input, seed or settings"):
             synth.texture(image, **options | change)
-    saved = load_archive(path, "checkpoint", 1)
+    saved = load_archive(path, "checkpoint", 2)
     for metadata, arrays in [({"stage": 99}, {}), ({}, {name: a[1:] for name, a in saved.arrays.items()})]:
-        save_archive(path, "checkpoint", 1, saved.metadata | metadata, saved.arrays | arrays)
+        save_archive(path, "checkpoint", 2, saved.metadata | metadata, saved.arrays | arrays)
         with pytest.raises(synth.InputError, match="damaged"):
             synth.texture(gravel, **options)

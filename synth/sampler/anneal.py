@@ -13,6 +13,7 @@ from synth.sampler.canvas import Canvas
 from synth.spectral.pyramid import scaled
 
 _FIRST_LEVELS = 4
+_MOST_STRETCH = 0.5
 _LEAST_PIXELS = 16
 """A coarse level with fewer free pixels than this is skipped: so few cannot hold a histogram."""
 
@@ -42,6 +43,8 @@ class State:
     memory: dict[str, np.ndarray] = field(default_factory=dict)
     energies: list[tuple[int, float]] = field(default_factory=list)
     """The stage and the energy of every sweep so far."""
+    picture: np.ndarray | None = None
+    """In place of all that but ``rng``: some level's planes, with their margins, to go on from."""
 
 
 class Progress(NamedTuple):
@@ -93,7 +96,9 @@ class Annealing:
     def run(self, state: State) -> np.ndarray:
         """Run on from ``state`` to the end, and return the planes."""
         planes = None
-        if self.trials and not state.memory:
+        if state.picture is not None:
+            state.stage, planes = self._place(state.picture)
+        elif self.trials and not state.memory:
             # One level can lead every start to the same wrong layout, so trials also begin at different ones.
             streams = enumerate(state.rng.spawn(self.schedule.restarts))
             trials = (
@@ -110,6 +115,19 @@ class Annealing:
             planes = self._anneal_level(state, planes, trial=False).planes.copy()
             if state.stage == len(self.levels):
                 return planes
+
+    def _place(self, picture: np.ndarray) -> tuple[int, np.ndarray]:
+        """The stage that a saved picture is nearest to in size, and the picture without its margins."""
+        radii = {"wrap": 0, "frame": 1, "open": 2}[self.canvas.edges]
+        margins = np.array([radii * level.radius for level in self.levels])
+        shapes = np.array([scaled(self.canvas.shape, level.scale) for level in self.levels])
+        stretches = np.log((np.subtract(picture.shape[1:], 2 * margins[:, None]) / shapes).clip(1e-3))
+        stage = int(np.abs(stretches).sum(1).argmin())
+        if np.abs(stretches[stage]).max() > _MOST_STRETCH or len(picture) > self.levels[stage].channels:
+            raise InputError("the checkpoint's picture does not fit this run; delete it to start afresh")
+        inside = slice(margins[stage], -margins[stage] or None)
+        missing = self.levels[stage].channels - len(picture)
+        return stage, np.pad(picture[:, inside, inside], ((0, missing), (0, 0), (0, 0)))
 
     def _trial(self, state: State) -> tuple[float, np.ndarray, list[tuple[int, float]]]:
         sweeper = self._anneal_level(state, None, trial=True)

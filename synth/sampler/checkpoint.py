@@ -4,6 +4,7 @@ import hashlib
 import json
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from synth.errors import InputError
 from synth.files import PathLike, check_output
 from synth.sampler.anneal import State
 
-_KIND, _VERSION = "checkpoint", 1
+_KIND, _VERSION = "checkpoint", 2
 SECONDS = 2.0
 """The least time between saves. It grows if need be, so that saving takes a tenth of the run at most."""
 
@@ -48,10 +49,13 @@ class Checkpoint:
         if not self.path.exists():
             return fresh
         archive = _load(self.path)
+        # Version 1 was written by a sampler with other steps. Only its seed and its picture still apply.
+        if archive.version == 1 and archive.metadata.get("seed") == self.seed:
+            return replace(fresh, picture=archive.array("planes", np.float32, (None, None, None)))
         if archive.value("run", str) != self.run:
             raise InputError(
-                f"{self.path} was saved by a run with another input, seed or settings, or by another "
-                "release; repeat that run, or delete the file to start afresh"
+                f"{self.path} was saved by a run with another input, seed or settings; "
+                "repeat that run, or delete the file to start afresh"
             )
         fresh.rng.bit_generator.state = archive.value("rng", dict)
         memory = dict(archive.arrays)
