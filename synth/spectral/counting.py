@@ -1,7 +1,6 @@
 """Count filter responses in equal bins, block by block, without ever storing them."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -14,18 +13,23 @@ from synth.spectral.stack import Stack, whole_windows
 _BAND = 128
 """Rows of windows in one kernel call. Threads share the bands, and Ctrl-C is seen between them."""
 
+_Band = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+"""The first five arguments of the kernels below."""
+
 
 def response_ranges(stack: Stack, filters: np.ndarray, stride: int = 1) -> tuple[np.ndarray, np.ndarray]:
     """The least and greatest response of (filters, channels, size, size); infinite if no window counts."""
 
-    def extremes(*operands: Any) -> np.ndarray:
-        ends = np.full((2, len(filters), LANES), np.inf, np.float32)
-        ends[1] = -np.inf
-        _extremes(*operands, ends[0], ends[1])
+    nothing = np.full((2, len(filters), LANES), np.inf, np.float32)
+    nothing[1] = -np.inf
+
+    def extremes(band: _Band) -> np.ndarray:
+        ends = nothing.copy()
+        _extremes(*band, ends[0], ends[1])
         return ends
 
-    bands = np.reshape(_over_bands(extremes, stack, filters, stride), (-1, 2, len(filters), LANES))
-    return bands[:, 0].min((0, 2), initial=np.inf), bands[:, 1].max((0, 2), initial=-np.inf)
+    bands = np.array([nothing, *_over_bands(extremes, stack, filters, stride)])
+    return bands[:, 0].min((0, 2)), bands[:, 1].max((0, 2))
 
 
 def count_responses(
@@ -35,9 +39,9 @@ def count_responses(
     low = np.array(low, np.float32)
     scale = (bins / np.maximum(high - low, 1e-20)).astype(np.float32)
 
-    def count(*operands: Any) -> np.ndarray:
+    def count(band: _Band) -> np.ndarray:
         counts = np.zeros((len(filters), bins))
-        _count(*operands, low, scale, aligned_zeros((len(filters), BLOCK), np.uint32), counts)
+        _count(*band, low, scale, aligned_zeros((len(filters), BLOCK), np.uint32), counts)
         return counts
 
     return sum(_over_bands(count, stack, filters, stride), np.zeros((len(filters), bins)))
@@ -64,9 +68,9 @@ def _weighted_windows(stack: Stack, size: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _over_bands(
-    function: Callable[..., np.ndarray], stack: Stack, filters: np.ndarray, stride: int
+    function: Callable[[_Band], np.ndarray], stack: Stack, filters: np.ndarray, stride: int
 ) -> list[np.ndarray]:
-    """Call ``function`` on each band of windows, with the first five arguments of the kernels below."""
+    """Call ``function`` on each band of windows."""
     size, taps = filters.shape[-1], as_weights(filters)
     planes, weights = _weighted_windows(stack, size)
     depth = _BAND * stride
@@ -76,7 +80,7 @@ def _over_bands(
         counted = np.zeros(windows.length, np.float32)
         grid = counted[: windows.rows * windows.pitch].reshape(windows.rows, windows.pitch)
         grid[:, : windows.columns] = weights[top : top + depth : stride, ::stride]
-        return function(windows.flat, windows.offsets, counted, taps, aligned_zeros((len(taps), BLOCK)))
+        return function((windows.flat, windows.offsets, counted, taps, aligned_zeros((len(taps), BLOCK))))
 
     return thread_map(visit, range(0, len(weights), depth))
 

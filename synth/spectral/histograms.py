@@ -116,7 +116,7 @@ def recount(like: Histograms, stacks: Stack | Sequence[Stack], stride: int = 1) 
     counts, low, high = np.zeros(like.shares.shape), like.edges[:, 0], like.edges[:, -1]
     for rows, stack, filters in _groups(stacks, like.bank, like.level, like.filter):
         counts[rows] += counting.count_responses(
-            stack, filters, low[rows], high[rows], counts.shape[1], stride
+            stack, filters, low[rows], high[rows], like.shares.shape[-1], stride
         )
     return replace(like, shares=frequencies(counts))
 
