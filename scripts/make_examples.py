@@ -33,6 +33,28 @@ def relief(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.rint(height * 65535).astype(np.uint16), np.rint((vectors + 1) * 127.5).astype(np.uint8)
 
 
+def crops(image: np.ndarray, side: int, count: int) -> list[np.ndarray]:
+    """Squares that do not overlap, in rows of four from the top left."""
+    corners = side * np.array([divmod(number, 4) for number in range(count)])
+    return [image[y : y + side, x : x + side] for y, x in corners]
+
+
+def strokes(shape: tuple[int, ...]) -> np.ndarray:
+    """A coloured stroke in each region of the mosaic, on a transparent layer."""
+    layer = np.zeros((*shape, 4), np.uint8)
+    layer[stroke(shape, (30, 40), (220, 25), 4)] = 230, 60, 50, 255
+    layer[stroke(shape, (95, 100), (160, 155), 4)] = 250, 200, 40, 255
+    layer[stroke(shape, (35, 215), (225, 230), 4)] = 50, 110, 240, 255
+    return layer
+
+
+def flawed(image: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The image with a spot of another texture, as bright as the rest, and a scratch."""
+    spot = np.clip(other - other.mean() + image.mean(), 0, 255).astype(np.uint8)
+    image = np.where(disc(image.shape, 58, 132, 15), spot, image)
+    return np.where(stroke(image.shape, (120, 30), (160, 85), 1), np.uint8(215), image)
+
+
 def examples() -> dict[str, np.ndarray]:
     brick, grass, gravel = data.brick(), data.grass(), data.gravel()
     stones, square = gravel[160:352, 160:352], (192, 192)
@@ -54,9 +76,19 @@ def examples() -> dict[str, np.ndarray]:
         "tower": data.camera()[90:282, 320:],
         "tower-mask": np.pad(np.ones((95, 50), bool), ((18, 79), (76, 66))),
         "mosaic": np.where(disc(mosaic.shape, 128, 128, 70), shrunk(brick, 2), mosaic),
+        "mosaic-strokes": strokes(mosaic.shape),
+        "flawed": flawed(grass[320:, 320:], brick[:192, :192]),
+        **{f"good/{i + 1}": crop for i, crop in enumerate(crops(grass, 96, 12))},
+        **{
+            f"surfaces/{name}/{i + 1}": crop
+            for name, image in {"brick": brick, "grass": grass, "gravel": gravel}.items()
+            for i, crop in enumerate(crops(shrunk(image, 2), 64, 8))
+        },
     }
 
 
 if __name__ == "__main__":
     for name, pixels in examples().items():
-        synth.write_image(example_path(name), pixels)
+        path = example_path("brick").parent / f"{name}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        synth.write_image(path, pixels)

@@ -1,64 +1,142 @@
-"""The gallery, and the recipes that show its pictures."""
+"""The galleries, and the page of `categories`."""
 
+import os
 import re
 import shlex
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
+import PIL.Image
+import pytest
 
 import synth
-from synth.report.showcase import SHOWCASE
+from synth.cli import gallery as gallery_command
+from synth.report import gallery
 
 ROOT = Path(__file__).parents[1]
 IMAGES = "[...document.images].map(image => [image.getAttribute('src'), image.naturalWidth])"
-RECIPES = (ROOT / "docs" / "recipes.md").read_text("utf-8")
+FAST = ("--size", 48, "--count", 1, "--quality", "draft", "-q")
 
 
-def test_a_gallery_of_any_images(run, browser, gravel, tmp_path):
-    photos = tmp_path / "photos"
-    photos.mkdir()
-    hostile = "<img src=x onerror=alert(1)> #1.png"
-    synth.write_image(photos / hostile, gravel)
-    synth.write_image(photos / "deep.exr", gravel / np.float32(50))
-    (photos / "damaged.png").write_bytes(b"\x89PNG\r\n\x1a\n")
+@pytest.fixture(autouse=True)
+def photos(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("photos/old").mkdir(parents=True)
+
+
+def pictures_of(page):
+    return [Path(page).parent / name for name in re.findall(r'<img src="(.*?)"', Path(page).read_text())]
+
+
+def test_a_gallery_of_any_images(run, browser, gravel):
+    hostile = "<img src=x onerror=alert(1)>  #1.png"
+    for name in hostile, "wall.png", "old/wall.png":
+        synth.write_image(f"photos/{name}", gravel[:32, :32])
+    Path("photos/damaged.png").write_bytes(b"\x89PNG\r\n\x1a\n")
     for _ in range(2):  # The second run must not take the first one's pictures for exemplars.
-        options = ["--size", 48, "--quality", "draft", "--filters", "pca", "-q"]
-        result = run("gallery", photos, "-o", photos / "page", *options)
-    assert result.exit_code == 1 and "damaged.png" in result.output and "lacks 1 of the 3" in result.output
-    texts = "['h3', 'code'].map(tag => [...document.querySelectorAll(tag)].map(e => e.textContent))"
-    images, titles, commands = browser(
-        photos / "page" / "index.html",
-        f"[{IMAGES}, ...{texts}]",
+        result = run("gallery", "photos", "-o", "photos/page", *FAST, "--filters", "pca")
+    assert result.exit_code == 1 and "damaged.png" in result.output and "lacks 1 of the 4" in result.output
+    texts = "['h3', 'code', '#skipped li'].map(tag => [...document.querySelectorAll(tag)].map(e => e.%s))"
+    images, titles, (_, commands, skipped) = browser(
+        "photos/page/index.html", f"[{IMAGES}, {texts % 'textContent'}[0], {texts % 'innerText'}]"
     )
-    assert [width for _, width in images] == [96, 48, 48, 96] * 2
-    assert titles == [hostile, "deep.exr"]
+    assert [width for _, width in images] == [32, 48, 96] * 3
+    assert titles == [hostile, "old/wall.png", "photos/wall.png"]
+    assert skipped[0].startswith("damaged.png: is a damaged")
     arguments = shlex.split(commands[0])[1:]
-    assert arguments[-2:] == ["--filters", "pca"]
-    sample = Path(arguments[3])
-    made = sample.read_bytes()
-    sample.unlink()
-    assert run(*arguments).exit_code == 0 and sample.read_bytes() == made
+    assert arguments[-2:] == ["--filters", "pca"] and not os.path.exists(arguments[3])
+    assert run(*arguments).exit_code == 0
+    made, shown = (synth.read_image(file).pixels for file in (arguments[3], f"photos/page/{images[1][0]}"))
+    np.testing.assert_array_equal(made, shown)
 
 
-def test_the_project_s_gallery_rebuilds(run, browser, tmp_path):
-    result = run("gallery", "-o", tmp_path, "--quality", "draft", "-q")
+def test_exemplars_and_samples_are_shown_alike(run):
+    wood, profile = synth.example("wood")[:48, :48], imagecodecs.cms_profile("adobergb")
+    synth.write_image("photos/a.png", synth.Image(wood, icc_profile=profile))
+    synth.write_image("photos/b.exr", np.float32(wood / 99) ** 2)
+    assert run("gallery", "photos", "-o", "page", *FAST).exit_code == 0
+    images = list(map(synth.read_image, pictures_of("page/index.html")))
+    assert [image.icc_profile for image in images] == [profile] * 3 + [None] * 3
+    assert np.ptp([image.pixels.mean() for image in images[3:]]) < 3
+
+
+def test_an_interrupted_gallery_leaves_the_old_one_whole(run, gravel, monkeypatch):
+    synth.write_image("a.png", gravel[:32])
+    synth.write_image("b.png", gravel[32:64])
+    run("gallery", "a.png", "-o", "page", *FAST)
+    before = {path: path.read_bytes() for path in [Path("page/index.html"), *pictures_of("page/index.html")]}
+
+    def interrupt(*arguments, **context):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(gallery, "write_page", interrupt)
+        assert run("gallery", "b.png", "-o", "page", *FAST).exit_code == 130
+    assert before == {path: path.read_bytes() for path in before}
+    run("gallery", "b.png", "-o", "page", *FAST)
+    assert set(Path("page").glob("*/*.png")) == set(pictures_of("page/index.html"))
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("gallery", "README.md"),
+        ("gallery", "wood.png"),
+        ("gallery example:wood", "index.html"),
+        *(("categories example:good", name) for name in ("index.html", "scores.csv", "index.cache.npz")),
+    ],
+)
+def test_other_people_s_files_are_spared(run, command, name):
+    Path(name).write_text("Mine")
+    assert f"{name} would be overwritten" in run(*command.split(), "-o", ".").output
+    assert Path(name).read_text() == "Mine"
+
+
+def test_any_file_name_can_be_copied_and_no_existing_one_is_offered():
+    step = gallery.Step(["texture", os.fsdecode(b"\xe9.png"), "-o", "a b.png", "-q"], 0, None, "")
+    assert step.phrases == ["synth texture", r"$'\xe9\x2e\x70\x6e\x67'", "-o 'a b.png'", "-q"]
+    Path("wall-seed0.png").touch()
+    assert gallery_command._free_name("wall.jpg", 0, ".png") == "wall-seed0-2.png"
+
+
+def test_the_dialog_of_categories_opens_the_photo_and_closes_three_ways(run, browser, gravel, tmp_path):
+    for number in range(6):
+        PIL.Image.fromarray(gravel[number * 9 :, number * 9 :]).save(f"photos/{number}.png")
+    Path("photos/damaged.png").write_bytes(b"\x89PNG")
+    run("categories", tmp_path / "photos", "-o", "page", "-q")
+    assert str(tmp_path) not in Path("page/index.html").read_text()
+    script = """(async () => {
+        const states = [], $ = (selector) => document.querySelector(selector);
+        const moved = () => new Promise((resolve) => addEventListener("hashchange", resolve, { once: true }));
+        const ways = [() => $("dialog button").click(), () => $("dialog").click(), () => history.back()];
+        for (const close of ways) {
+            $(".tiles a").click();
+            await moved();
+            $("#neighbours figure + figure a").click();
+            states.push([$("dialog").open, $("#photo").getAttribute("href").startsWith("../photos/")]);
+            close();
+            await moved();
+            states.push([!$("dialog").open, location.hash === ""]);
+        }
+        return states;
+    })()"""
+    assert browser("page/index.html", script) == [[True, True]] * 6
+
+
+def test_the_project_s_gallery_rebuilds(run, browser):
+    result = run("gallery", "-o", "page", "--quality", "draft", "-q")
     assert result.exit_code == 0, result.output
-    images = browser(tmp_path / "index.html", IMAGES)
+    images = browser("page/index.html", IMAGES)
     assert all(width for _, width in images)
-    assert len(images) == sum(len(exhibit.pictures) for section in SHOWCASE.values() for exhibit in section)
-    assert re.findall(r"!\[.*?\]\((.*?)\)", (tmp_path / "README.md").read_text()) == [
-        file for file, _ in images
-    ]
-
-
-def test_the_project_s_gallery_spares_other_files(run, tmp_path):
-    (tmp_path / "README.md").write_text("Mine")
-    assert "would be overwritten" in run("gallery", "-o", tmp_path).output
-    assert (tmp_path / "README.md").read_text() == "Mine"
+    files = [file for file, _ in images]
+    assert {*files, "index.html", "README.md"} == set(gallery.showcase_files())
+    assert re.findall(r"!\[.*?\]\((.*?)\)", Path("page/README.md").read_text()) == files
 
 
 def test_the_committed_gallery_has_every_picture():
-    pictures = {p.file for section in SHOWCASE.values() for exhibit in section for p in exhibit.pictures}
-    assert set(re.findall(r"\(\.\./gallery/(\S+\.(?:png|jpg|webp))\)", RECIPES)) <= pictures
-    assert all((ROOT / "gallery" / file).is_file() for file in pictures)
-    assert sum(path.stat().st_size for path in (ROOT / "gallery").rglob("*")) < 10e6
+    files = set(gallery.showcase_files())
+    for page in ROOT / "README.md", *(ROOT / "docs").glob("*.md"):
+        assert set(re.findall(r"\((?:\.\./)?gallery/([^\s#)]+)\)", page.read_text("utf-8"))) <= files
+    assert all((ROOT / "gallery" / file).is_file() for file in files)
+    assert sum(path.stat().st_size for path in (ROOT / "gallery").rglob("*")) < 6e6

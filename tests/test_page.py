@@ -7,7 +7,8 @@ import numpy as np
 
 from synth import Image, write_image
 from synth.images.thumbnails import preview
-from synth.report.page import url, write_csv, write_page
+from synth.report.page import url, write_page
+from synth.tables import write_csv
 
 MARKUP = "<img src=x onerror=alert(1)> 100% #1?.png"
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from synth.cli.common import (
+    IN_PATH,
     OUT_PATH,
     announcing_compilation,
     progress_bar,
@@ -13,12 +14,13 @@ from synth.cli.common import (
     scheduler_option,
     threads_option,
 )
-from synth.files import check_output, check_output_folder
+from synth.examples import resolve_example
+from synth.files import check_output_folder, claim_outputs
 from synth.recognition.retrieval import choices
 
 
 @click.command("categories")
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("folder", type=IN_PATH)
 @click.option("-o", "--output", type=OUT_PATH, required=True, metavar="DIR", help="The folder to write to.")
 @click.option("--preset", type=click.Choice(choices.PRESETS), help="The features.  [default: scene]")
 @click.option(
@@ -63,9 +65,11 @@ def command(
     from synth.recognition.retrieval.categories import categories
     from synth.report.categories import write_categories
 
+    if not (folder := resolve_example(folder)).is_dir():
+        raise click.BadParameter(f"{folder} is not a folder", param_hint="FOLDER")
+    names = choices.INDEX_NAME, choices.CACHE_NAME, choices.PAGE_NAME, choices.SCORES_NAME
+    claim_outputs(output / name for name in names)
     check_output_folder(output)
-    for name in (choices.INDEX_NAME, choices.PAGE_NAME, choices.SCORES_NAME):
-        check_output(output / name)
     with parallel.threads(threads), announcing_compilation(quiet), progress_bar("Indexing", quiet) as update:
         index = categories(
             folder,

@@ -3,27 +3,32 @@
 from __future__ import annotations
 
 import io
+import itertools
+import os
 import re
 import shlex
+import shutil
 import sys
+import tempfile
 import time
+from collections import Counter
 from collections.abc import Sequence
-from contextlib import chdir, redirect_stderr, redirect_stdout
+from contextlib import chdir, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import synth
 from synth.cli import common, sampling
-from synth.files import check_output, check_output_folder
+from synth.examples import resolve_example, with_example_names
+from synth.files import check_output_folder, claim_outputs
 
 if TYPE_CHECKING:
-    from synth.report.gallery import Entry, Step
-    from synth.report.showcase import Exhibit
+    from synth.images import Image
+    from synth.report.gallery import Exhibit, Step
 
-_PICTURES = "pictures"
-_NO_QUALITY = ("filters", "segment")
+_LARGEST_SIDE = 512
 
 
 @click.command("gallery")
@@ -74,118 +79,167 @@ def command(
     from synth.filters.learn import read_filters
 
     options = [] if quality == "normal" else ["--quality", quality]
-    with parallel.threads(threads):
+    # Everything is made aside, so that an older gallery stays whole until the new one is ready.
+    with parallel.threads(threads), tempfile.TemporaryDirectory(prefix="synth-") as scratch:
         if images:
             read_filters(filters)
             options += [] if filters is None else ["--filters", filters]
             options += [] if distance == "wasserstein" else ["--distance", distance]
-            _show_images(images, output, size, range(seed, seed + count), options, quiet)
+            _show_images(images, output, Path(scratch), size, range(seed, seed + count), options, quiet)
         else:
-            _show_project(output, options, quiet)
+            _show_project(output, Path(scratch), options, quiet)
     if not quiet:
         click.echo(output / "index.html")
 
 
-def _show_project(folder: Path, options: Sequence[str], quiet: bool) -> None:
-    from synth.report.gallery import write_gallery
-    from synth.report.showcase import SHOWCASE, credits
+def _show_project(folder: Path, scratch: Path, options: Sequence[str], quiet: bool) -> None:
+    from synth.report import gallery, views
 
-    readme = check_output_folder(folder) / "README.md"
-    # The pictures have common names, so only an earlier gallery of the project's may be written over.
-    ours = readme.is_file() and b"`synth gallery" in readme.read_bytes()[:100]
-    names = [
-        "index.html",
-        readme.name,
-        *(p.file for part in SHOWCASE.values() for e in part for p in e.pictures),
-    ]
-    for path in () if ours else filter(Path.exists, map(folder.joinpath, names)):
-        raise synth.InputError(f"{path} is not a gallery's, and would be overwritten; choose another folder")
-    if not ours:  # So that a build that is interrupted can be repeated.
-        write_gallery(folder, {}, credits())
-    with chdir(folder):
+    claim_outputs(folder / name for name in gallery.showcase_files())
+    check_output_folder(folder)
+    plan, pictures = gallery.read_showcase(), scratch / "pictures"
+    with chdir(scratch):
         sections = {
-            heading: [_make(e, Path(), options, quiet) for e in part] for heading, part in SHOWCASE.items()
+            heading: [_showcase_exhibit(entry, pictures, options, quiet) for entry in entries]
+            for heading, entries in plan["sections"].items()
         }
-    write_gallery(folder, sections, credits())
+    columns = [
+        (label, synth.read_image(pictures / given), synth.read_image(pictures / made))
+        for label, given, made in plan["opening"]
+    ]
+    synth.write_image(pictures / gallery.OPENING, views.before_and_after(columns))
+    gallery.write_showcase(folder, pictures, sections)
+
+
+def _showcase_exhibit(entry: dict[str, Any], pictures: Path, options: Sequence[str], quiet: bool) -> Exhibit:
+    from synth.report.gallery import Exhibit, Figure
+    from synth.report.views import VIEWS
+
+    steps = [_run(shlex.split(line), options, quiet) for line in entry["commands"]]
+    for name, _, recipe in entry["pictures"]:
+        view, *sources = recipe.split()
+        check_output_folder((pictures / name).parent)
+        if sources:
+            synth.write_image(pictures / name, VIEWS[view](*map(synth.read_image, sources)))
+        else:
+            shutil.copyfile(resolve_example(recipe), pictures / name)
+    figures = [Figure(name, caption) for name, caption, _ in entry["pictures"]]
+    return Exhibit(entry["title"], figures, steps, entry["note"], entry["manual"], entry.get("prints", False))
 
 
 def _show_images(
     images: Sequence[Path],
     folder: Path,
+    scratch: Path,
     size: tuple[int, int] | None,
     seeds: range,
     options: Sequence[str],
     quiet: bool,
 ) -> None:
     from synth.images import list_images
-    from synth.report.gallery import write_gallery
+    from synth.report.gallery import PAGE, write_gallery
 
-    # An earlier gallery may lie inside a folder of images.
-    own = (folder / _PICTURES).resolve()
-    files = [file for file in list_images(images) if file in images or file.resolve().parent != own]
+    files = list(dict.fromkeys(list_images(images)))
+    claim_outputs([folder / PAGE], files)
     check_output_folder(folder)
-    check_output_folder(own)
-    page, entries = check_output(folder / "index.html"), []
-    for number, file in enumerate(files, 1):
+    exhibits, skipped = [], []
+    for number, (file, title) in enumerate(zip(files, _titles(files), strict=True)):
         try:
-            exhibit = _exhibit_of(file, number, folder, size, seeds)
-            for picture in exhibit.pictures:
-                check_output(folder / picture.file, files)
-            entries.append(_make(exhibit, folder, options, quiet))
+            own = check_output_folder(scratch / str(number))
+            exhibits.append(_exhibit_of(file, title, own, size, seeds, options, quiet))
         except synth.InputError as error:
-            common.say(f"Skipped {file}: {error}")
-    if not entries:
+            skipped.append(f"{title}: {str(error).removeprefix(str(file)).lstrip(': ')}")
+            common.say(f"Skipped {skipped[-1]}")
+    if not exhibits:
         raise synth.InputError("none of the images could serve as an exemplar")
-    write_gallery(folder, {"Textures": entries})
-    if len(entries) < len(files):
-        raise synth.InputError(f"{page} lacks {len(files) - len(entries)} of the {len(files)} images")
+    write_gallery(folder, exhibits, skipped)
+    if skipped:
+        raise synth.InputError(f"{folder / PAGE} lacks {len(skipped)} of the {len(files)} images")
 
 
-def _exhibit_of(file: Path, number: int, folder: Path, size: tuple[int, int] | None, seeds: range) -> Exhibit:
-    from synth.examples import resolve_example
-    from synth.report.gallery import LARGEST_SIDE, shown, tiled
-    from synth.report.showcase import Exhibit, Picture
+def _titles(files: Sequence[Path]) -> list[str]:
+    """Each file's name, with as many of its folders as it takes to tell it from the others."""
+    endings = [
+        ["/".join(parts[-count:]) for count in range(1, len(parts) + 1)]
+        for parts in (Path(os.path.abspath(file)).parts for file in files)
+    ]
+    uses = Counter(ending for own in endings for ending in own)
+    return [next((ending for ending in own if uses[ending] == 1), own[0]) for own in endings]
 
-    pixels = synth.read_image(file).pixels
-    height, width = size or (min(side, LARGEST_SIDE) for side in pixels.shape[:2])
-    viewable = pixels.dtype == "uint8" and pixels.shape[2:] in ((), (2,), (3,), (4,))
-    stem = f"{_PICTURES}/{number}"
-    commands, pictures = [], [Picture(f"{stem}-exemplar.png", "Exemplar", shown, [str(file)])]
+
+def _exhibit_of(
+    file: Path,
+    title: str,
+    scratch: Path,
+    size: tuple[int, int] | None,
+    seeds: range,
+    options: Sequence[str],
+    quiet: bool,
+) -> Exhibit:
+    from synth.images.thumbnails import on_screen
+    from synth.report.gallery import Exhibit, Figure
+    from synth.report.views import middle, tiled
+
+    exemplar, steps = synth.read_image(file), []
+    figures: list[Figure] = []
+
+    def show(image: Image, caption: str) -> None:
+        figures.append(Figure(str(scratch / f"figure-{len(figures)}.png"), caption))
+        synth.write_image(figures[-1].file, on_screen(image, like=exemplar))
+
+    crop = middle(exemplar, _LARGEST_SIDE)
+    is_whole = crop.pixels.shape == exemplar.pixels.shape
+    show(crop, "Exemplar" if is_whole else "Exemplar (a crop of its middle)")
+    height, width = size or crop.pixels.shape[:2]
+    source, suffix = with_example_names(str(file)), _sample_suffix(exemplar)
+    source = f"./{source}" if source.startswith("-") else source
     for seed in seeds:
-        name = f"{stem}-{seed}.png"
-        # Browsers cannot show every depth, so such samples get a picture beside them.
-        sample = str(folder / name) if viewable else str(folder / f"{stem}-{seed}.tif")
-        source = f"./{file}" if str(file).startswith("-") else str(file)
-        commands.append(["texture", source, "-o", sample, "--size", f"{width}x{height}", "--seed", str(seed)])
-        pictures.append(Picture(name, f"Seed {seed}", None if viewable else shown, [sample]))
-    pictures.append(Picture(f"{stem}-tiled.png", "Tiled 2x2", tiled, pictures[1].sources))
-    return Exhibit(resolve_example(file).name, "", commands, pictures)
+        output = scratch / f"{seed}{suffix}"
+        arguments = ["texture", source, "-o", str(output), "--size", f"{width}x{height}", "--seed", str(seed)]
+        steps.append(_run([*arguments, *options], (), quiet, (str(output), _free_name(title, seed, suffix))))
+        show(synth.read_image(output), f"Seed {seed}")
+    show(tiled(synth.read_image(scratch / f"{seeds[0]}{suffix}")), f"Seed {seeds[0]}, tiled 2x2")
+    return Exhibit(title, figures, steps)
 
 
-def _run(arguments: Sequence[str], quiet: bool) -> Step:
+def _sample_suffix(exemplar: Image) -> str:
+    """A lossless format that holds a sample of this exemplar."""
+    from synth.images import check_writable
+
+    for suffix in ".png", ".exr" if exemplar.linear else ".tif":
+        with suppress(synth.InputError):
+            check_writable(f"sample{suffix}", exemplar)
+            return suffix
+    return ".tif"
+
+
+def _free_name(title: str, seed: int, suffix: str) -> str:
+    """A name for a copied command to write to, which no file here has."""
+    stem = re.sub(r"\W+", "-", os.path.splitext(title)[0]).strip("-")[-60:] or "sample"
+    names = (f"{stem}-seed{seed}{f'-{number}' * (number > 1)}{suffix}" for number in itertools.count(1))
+    return next(name for name in names if not os.path.lexists(name))
+
+
+def _run(
+    arguments: Sequence[str], options: Sequence[str], quiet: bool, shown_as: tuple[str, str] = ("", "")
+) -> Step:
+    """Run a command, with `options` if it samples. The page shows the second of `shown_as` for the first."""
     from synth.cli.main import main
     from synth.report.gallery import Step
 
-    name, *rest = arguments
-    subcommand, line = main.get_command(click.get_current_context(), name), shlex.join(["synth", *arguments])
+    subcommand = main.get_command(click.get_current_context(), arguments[0])
     assert subcommand is not None
-    common.say(line, quiet)
+    arguments = [*arguments, *(options if any(one.name == "quality" for one in subcommand.params) else ())]
+    shown = [shown_as[1] if word == shown_as[0] else word for word in arguments]
+    common.say(shlex.join(["synth", *shown]), quiet)
     printed, started = io.StringIO(), time.perf_counter()
     with (
         redirect_stdout(printed),
-        redirect_stderr(printed if quiet else sys.stderr),
-        subcommand.make_context(name, rest) as context,
+        redirect_stderr(io.StringIO() if quiet else sys.stderr),
+        subcommand.make_context(arguments[0], arguments[1:]) as context,
     ):
         subcommand.invoke(context)
     seconds, found = time.perf_counter() - started, re.search(r"error ([\d.]+) \(mean L1", printed.getvalue())
-    return Step(line, seconds, None if found is None else float(found[1]))
-
-
-def _make(exhibit: Exhibit, folder: Path, options: Sequence[str], quiet: bool) -> Entry:
-    from synth.report.gallery import Entry, Figure
-
-    steps = [_run([*line, *(() if line[0] in _NO_QUALITY else options)], quiet) for line in exhibit.commands]
-    for file, _, view, sources in exhibit.pictures:
-        if view is not None:
-            synth.write_image(folder / file, view(*map(synth.read_image, sources)))
-    return Entry(exhibit.title, exhibit.note, [Figure(*picture[:2]) for picture in exhibit.pictures], steps)
+    return Step(
+        shown, seconds, None if found is None else float(found[1]), with_example_names(printed.getvalue())
+    )

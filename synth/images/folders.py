@@ -7,14 +7,15 @@ from pathlib import Path
 
 from synth.errors import InputError
 from synth.examples import resolve_example
-from synth.files import PathLike
+from synth.files import PathLike, made_from
 from synth.images.formats import BY_SUFFIX
 
-THUMBNAIL_FOLDER = "synth-thumbnails"
-"""Where a page keeps its thumbnails. They must not pass for images, or for a class of a data set."""
+THUMBNAIL_FOLDER, PICTURE_FOLDER = "synth-thumbnails", "synth-pictures"
+"""Where pages keep their pictures. They must not pass for images, or for a class of a data set."""
 
 _SYSTEM_FOLDERS = {
     THUMBNAIL_FOLDER,
+    PICTURE_FOLDER,
     "__MACOSX",
     "__pycache__",
     "@eaDir",
@@ -28,7 +29,7 @@ _OTHER_IMAGES = {".arw", ".cr2", ".cr3", ".dng", ".heic", ".heif", ".jp2", ".nef
 def list_images(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     """Return the files among `paths` as they are, and in place of each folder the images below it, sorted.
 
-    Hidden files and those without an image's extension are passed over. No file is opened.
+    Hidden files, those without an image's extension, and what synth made from that folder are passed over.
 
     Raises
     ------
@@ -39,7 +40,9 @@ def list_images(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     for path in map(resolve_example, [paths] if isinstance(paths, str | os.PathLike) else paths):
         if not path.exists():
             raise InputError(f"{path}: No such file or directory")
-        found = list(_images_below(path)) if path.is_dir() else [path]
+        found = (
+            [file for file in _images_below(path) if not made_from(path, file)] if path.is_dir() else [path]
+        )
         if not found:
             raise InputError(f"the folder {path} holds no images ({' '.join(BY_SUFFIX)})")
         images += found
@@ -55,7 +58,7 @@ def list_classes(folder: PathLike) -> dict[str, list[Path]]:
         If there are fewer than two classes, or one is empty.
     """
     layout = "a data set is a folder with a sub-folder of images for each of at least two classes"
-    if not os.path.isdir(folder):
+    if not os.path.isdir(folder := resolve_example(folder)):
         raise InputError(f"{folder} is not a folder; {layout}")
     entries = _entries(folder)
     classes = [entry for entry in entries if entry.is_dir()]

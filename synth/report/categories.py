@@ -1,7 +1,7 @@
 """The page of a folder's attributes, and the contact sheet of a search."""
 
 import base64
-import hashlib
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,14 +10,15 @@ import PIL.Image
 from PIL import ImageDraw
 
 from synth.errors import InputError
-from synth.files import PathLike, check_output_folder, write_bytes
-from synth.images import Image, read_image
+from synth.files import PathLike, check_output_folder, claim_outputs
+from synth.images import Image, ImageLike, read_image
 from synth.images.folders import THUMBNAIL_FOLDER
 from synth.images.thumbnails import SIDE, jpeg_thumbnail, preview
 from synth.parallel import thread_map
 from synth.recognition.retrieval.choices import INDEX_NAME, PAGE_NAME, SCORES_NAME
 from synth.recognition.retrieval.index import ImageIndex, Match, relative_path
-from synth.report.page import url, write_csv, write_page
+from synth.report.page import content_name, replacing_pictures, url, write_page
+from synth.tables import write_csv
 
 TAIL = 8
 NEIGHBOURS = 24
@@ -27,8 +28,12 @@ _GAP, _CAPTION = 8, 16
 
 
 def write_categories(index: ImageIndex, folder: PathLike) -> Path:
-    """Write ``index.npz``, ``scores.csv``, and ``index.html`` with its thumbnails. Return the page's path."""
+    """Write ``index.npz``, ``scores.csv``, and ``index.html`` with its thumbnails. Return the page's path.
+
+    Files of those names that synth did not write are refused.
+    """
     folder = check_output_folder(folder)
+    claim_outputs(folder / name for name in (INDEX_NAME, SCORES_NAME, PAGE_NAME))
     index.save(folder / INDEX_NAME)
     header = ["path", *(f"attribute_{number + 1}" for number in range(index.scores.shape[1]))]
     scores = index.scores.astype(float).round(4).tolist()
@@ -39,34 +44,28 @@ def write_categories(index: ImageIndex, folder: PathLike) -> Path:
     jpegs = index.thumbnails or thread_map(
         lambda path: jpeg_thumbnail(read_image(path, allow_nan=True)), index.paths
     )
-    # Named by their contents, the thumbnails of an older page stay right until it is replaced.
-    files = [f"synth-{hashlib.sha256(jpeg).hexdigest()[:24]}.jpg" for jpeg in jpegs]
-    shelf = check_output_folder(folder / THUMBNAIL_FOLDER)
-    present = {path.name for path in shelf.glob("synth-*.jpg")}
-    missing = {name: jpeg for name, jpeg in zip(files, jpegs, strict=True) if name not in present}
-    thread_map(lambda name: write_bytes(shelf / name, missing[name]), missing)
-
+    files = [content_name(jpeg, ".jpg") for jpeg in jpegs]
     highest, lowest = index.tails(min(TAIL, len(index.names) // 2))
-    write_page(
-        folder / PAGE_NAME,
-        "categories.html",
-        title=f"Attributes of {index.folder.name}",
-        index=index,
-        scores=scores,
-        files=files,
-        attributes=list(zip(highest.tolist(), lowest.tolist(), strict=True)),
-        neighbours=NEIGHBOURS,
-        originals=url(relative_path(index.folder, folder)),
-        links=list(map(url, index.names)),
-        # The page finds neighbours itself, which spares comparing every pair of images here.
-        points=base64.b64encode(np.rint(index.points * 32767).astype("<i2").tobytes()).decode(),
-    )
-    for name in present.difference(files):
-        (shelf / name).unlink(missing_ok=True)
+    with replacing_pictures(folder / THUMBNAIL_FOLDER, dict(zip(files, jpegs, strict=True))):
+        write_page(
+            folder / PAGE_NAME,
+            "categories.html",
+            title=f"Attributes of {index.folder.name}",
+            index=index,
+            skipped=[reason.replace(os.path.join(index.folder, ""), "") for reason in index.skipped],
+            scores=scores,
+            files=files,
+            attributes=list(zip(highest.tolist(), lowest.tolist(), strict=True)),
+            neighbours=NEIGHBOURS,
+            originals=url(relative_path(index.folder, folder)),
+            links=list(map(url, index.names)),
+            # The page finds neighbours itself, which spares comparing every pair of images here.
+            points=base64.b64encode(np.rint(index.points * 32767).astype("<i2").tobytes()).decode(),
+        )
     return folder / PAGE_NAME
 
 
-def contact_sheet(query: Image | np.ndarray, matches: Sequence[Match]) -> np.ndarray:
+def contact_sheet(query: ImageLike, matches: Sequence[Match]) -> np.ndarray:
     """Return an RGB picture of the query followed by its matches, each above its distance and name."""
     previews = [preview(Image.of(query)), *thread_map(_preview_file, [match.path for match in matches])]
     captions = ["query", *(f"{match.distance:.3f}  {match.path.name}" for match in matches)]

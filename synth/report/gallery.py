@@ -1,83 +1,106 @@
-"""The gallery's pages, and the pictures that they derive from exemplars and samples."""
+"""The gallery's pages: what they show, and how they are written."""
 
+import os
+import shlex
+import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
+from synth.examples import example_path
+from synth.files import check_output_folder, write_bytes
+from synth.images.folders import PICTURE_FOLDER
+from synth.report.page import content_name, replacing_pictures, write_page
 
-from synth.images import Image
-from synth.images.thumbnails import for_screen
-from synth.report.page import write_page
-
-LARGEST_SIDE = 512
-_BORDER = 3
-_MARK = np.array([255, 0, 160], np.uint8)
+PAGE, README, OPENING = "index.html", "README.md", "opening.png"
 
 
 class Figure(NamedTuple):
-    """A picture in the gallery's folder."""
+    """A picture's file, and the words under it."""
 
     file: str
     caption: str
 
 
 class Step(NamedTuple):
-    """A command that was run, how long it took, and the histogram error that it printed, if any."""
+    """A command that was run: its time, the histogram error that it reported, and what it printed."""
 
-    command: str
+    arguments: Sequence[str]
     seconds: float
     error: float | None
+    printed: str
+
+    @property
+    def phrases(self) -> list[str]:
+        """The command for a shell, in the pieces that a line may break between."""
+        phrases = ["synth"]
+        for previous, word in zip(["-", *self.arguments], self.arguments, strict=False):
+            if previous.startswith("-") and not word.startswith("-"):
+                phrases[-1] += " " + _quoted(word)
+            else:
+                phrases.append(_quoted(word))
+        return phrases
 
 
-class Entry(NamedTuple):
+class Exhibit(NamedTuple):
+    """Pictures, the commands that made them, and the page of the manual that explains those."""
+
     title: str
-    note: str
     figures: Sequence[Figure]
     steps: Sequence[Step]
+    note: str = ""
+    manual: str = ""
+    shows_output: bool = False
 
 
-def shown(image: Image, side: int = LARGEST_SIDE) -> np.ndarray:
-    """The middle of an image for a screen. It is not shrunk, so exemplars and samples share one scale."""
-    top, left = (max(length - side, 0) // 2 for length in image.pixels.shape[:2])
-    middle = replace(image, pixels=image.pixels[top : top + side, left : left + side])
-    pixels, visible = for_screen(middle), middle.visible
-    return pixels if visible is None else np.where(visible.T, pixels.T, np.uint8(128)).T
+def _quoted(word: str) -> str:
+    if word.isprintable():
+        return shlex.quote(word)
+    # A page cannot hold such a name as it is, but the shell can spell its bytes.
+    return "$'" + "".join(f"\\x{byte:02x}" for byte in os.fsencode(word)) + "'"
 
 
-def tiled(image: Image) -> np.ndarray:
-    pixels = for_screen(image)
-    return np.tile(pixels, (2, 2, 1)[: pixels.ndim])
+def read_showcase() -> dict[str, Any]:
+    """Return the plan of the project's own gallery. The file explains its layout."""
+    return tomllib.loads((Path(__file__).parent / "templates" / "showcase.toml").read_text("utf-8"))
 
 
-def border_only(image: Image) -> np.ndarray:
-    pixels = for_screen(image).copy()
-    pixels[_BORDER:-_BORDER, _BORDER:-_BORDER] = 128
-    return pixels
+def showcase_files() -> list[str]:
+    """Return the names of all that the project's own gallery writes."""
+    exhibits = [exhibit for section in read_showcase()["sections"].values() for exhibit in section]
+    pictures = [picture[0] for exhibit in exhibits for picture in exhibit["pictures"]]
+    return [*dict.fromkeys(pictures), OPENING, README, PAGE]
 
 
-def outlined(image: Image, mask: Image) -> np.ndarray:
-    """The image with a line just inside the mask's edge."""
-    from scipy.ndimage import binary_erosion
+def write_showcase(folder: Path, pictures: Path, sections: Mapping[str, Sequence[Exhibit]]) -> None:
+    """Copy the `pictures` to `folder`, and write the page and the README that a repository shows."""
+    for name in showcase_files()[:-2]:
+        check_output_folder((folder / name).parent)
+        write_bytes(folder / name, (pictures / name).read_bytes())
+    lines = example_path("brick").with_name("CREDITS.md").read_text("utf-8").replace("`", "").splitlines()
+    context = {
+        "title": "synth gallery",
+        "sections": sections,
+        "opening": OPENING,
+        "credits": [line.strip("| ").split(" | ") for line in lines if line.startswith("| ")][1:],
+        "has_manual": (folder / "../docs/commands.md").is_file(),
+    }
+    write_page(folder / README, "gallery.md", **context)
+    write_page(folder / PAGE, "showcase.html", **context)
 
-    hole, pixels = mask.pixels > 0, np.atleast_3d(for_screen(image))
-    return np.where((hole & ~binary_erosion(hole))[..., None], _MARK, pixels)
 
-
-def side_by_side(*images: Image) -> np.ndarray:
-    """Images of one kind in a row, top-aligned on white."""
-    row = [for_screen(image) for image in images]
-    height = max(len(pixels) for pixels in row)
-    pads = [[(0, height - len(pixels)), (8, 0), (0, 0)][: pixels.ndim] for pixels in row]
-    return np.hstack([np.pad(*pair, constant_values=255) for pair in zip(row, pads, strict=True)])[:, 8:]
-
-
-def write_gallery(
-    folder: Path, sections: Mapping[str, Sequence[Entry]], credits: Sequence[Sequence[str]] = ()
-) -> None:
-    """Write ``index.html``, and with ``credits`` also the ``README.md`` that a repository's page shows."""
-    context = {"title": "synth gallery", "sections": sections, "credits": credits}
-    write_page(folder / "index.html", "gallery.html", **context)
-    if credits:
-        write_page(folder / "README.md", "gallery.md", **context)
+def write_gallery(folder: Path, exhibits: Sequence[Exhibit], skipped: Sequence[str]) -> None:
+    """Write the page of a user's images, with a copy of each figure's file."""
+    files = [figure.file for exhibit in exhibits for figure in exhibit.figures]
+    names = {file: content_name(Path(file).read_bytes(), ".png") for file in files}
+    with replacing_pictures(folder / PICTURE_FOLDER, {name: file for file, name in names.items()}):
+        write_page(
+            folder / PAGE,
+            "gallery.html",
+            title="synth gallery",
+            exhibits=exhibits,
+            addresses={file: f"{PICTURE_FOLDER}/{name}" for file, name in names.items()},
+            skipped=skipped,
+            working_folder=Path.cwd(),
+            way_there=os.path.relpath(Path.cwd(), folder.resolve()),
+        )

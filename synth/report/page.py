@@ -1,19 +1,26 @@
-"""Static pages that open from disk, and CSV that spreadsheets take as plain text."""
+"""Static pages that open from disk."""
 
-import csv
-import io
+import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 from urllib.parse import quote
 
 import jinja2
 
-from synth.files import PathLike, write_text
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+from synth.files import (
+    PathLike,
+    check_output_folder,
+    claim_outputs,
+    write_bytes,
+    write_text,
+    written_by_synth,
+)
+from synth.parallel import thread_map
+from synth.tables import write_csv as write_csv
 
 
 def url(path: PathLike) -> str:
@@ -39,16 +46,27 @@ def write_page(path: PathLike, template: str, /, **context: Any) -> None:
     write_text(path, _templates().get_template(template).render(context))
 
 
-def write_csv(path: PathLike, header: Iterable[object], rows: Iterable[Iterable[object]]) -> None:
-    """Write UTF-8 CSV in which text that a spreadsheet would run as a formula starts with an apostrophe."""
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(map(_cell, header))
-    writer.writerows(map(_cell, row) for row in rows)
-    write_text(path, text.getvalue())
+def content_name(data: bytes, suffix: str) -> str:
+    """Return a file name that no other contents get."""
+    return f"synth-{hashlib.sha256(data).hexdigest()[:24]}{suffix}"
 
 
-def _cell(value: object) -> object:
-    if isinstance(value, str | PurePath) and str(value).lstrip().startswith(_FORMULA_STARTS):
-        return f"'{value}"
-    return value
+@contextmanager
+def replacing_pictures(folder: Path, pictures: Mapping[str, PathLike | bytes]) -> Iterator[None]:
+    """Write a page's pictures, let the block write the page, and only then delete the older page's pictures.
+
+    `pictures` maps each `content_name` to the bytes, or to a file that holds them. So the older page stays
+    whole until the new one has replaced it.
+    """
+
+    def put(name: str) -> None:
+        data = pictures[name]
+        write_bytes(folder / name, data if isinstance(data, bytes) else Path(data).read_bytes())
+
+    present = {path.name for path in check_output_folder(folder).glob("synth-*")}
+    missing = [name for name in pictures if name not in present]
+    claim_outputs(folder / name for name in missing)
+    thread_map(put, missing)
+    yield
+    for path in filter(written_by_synth, map(folder.joinpath, present.difference(pictures))):
+        path.unlink()

@@ -60,6 +60,7 @@ class Format:
     dtypes: tuple[str, ...] | None = None
     layouts: tuple[tuple[int, bool], ...] | None = None
     max_side: int = 2**31 - 1
+    lossy: bool = False
 
     @property
     def codec(self) -> Any:
@@ -73,13 +74,20 @@ FORMATS = (
     Format("OpenEXR", "exr", (".exr",), rb"v/1\x01", (*_FLOATS, "uint32"), (*_ALL_FOUR, (2, False))),
     Format("NumPy", "npy", (".npy",), rb"\x93NUMPY"),
     Format(
-        "JPEG", "pillow", (".jpg", ".jpeg", ".jpe", ".jfif"), rb"\xff\xd8\xff", _8_BIT, (_GREY, _RGB), 65500
+        "JPEG",
+        "pillow",
+        (".jpg", ".jpeg", ".jpe", ".jfif"),
+        rb"\xff\xd8\xff",
+        _8_BIT,
+        (_GREY, _RGB),
+        65500,
+        lossy=True,
     ),
     Format("WebP", "pillow", (".webp",), rb"(?s)RIFF....WEBP", _8_BIT, _ALL_FOUR, 16383),
     Format("JPEG XL", "jpeg_xl", (".jxl",), rb"\xff\x0a|\0\0\0\x0cJXL ", _8_OR_16_BIT + _FLOATS, _ALL_FOUR),
     Format("AVIF", "avif", (".avif",), rb"(?s)....ftyp(....)*avi[fs]", dtypes=()),
-    Format("Radiance", "radiance", (".hdr",), rb"#\?", ("float32",), (_RGB,)),
-    Format("GIF", "pillow", (".gif",), rb"GIF8[79]a", _8_BIT, (_GREY, _RGB), 65535),
+    Format("Radiance", "radiance", (".hdr",), rb"#\?", ("float32",), (_RGB,), lossy=True),
+    Format("GIF", "pillow", (".gif",), rb"GIF8[79]a", _8_BIT, (_GREY, _RGB), 65535, lossy=True),
     Format("BMP", "pillow", (".bmp",), rb"BM", _8_BIT, (_GREY, _RGB)),
     Format("TGA", "pillow", (".tga",), None, _8_BIT, _ALL_FOUR, 65535),
     Format("PGM", "netpbm", (".pgm",), rb"P[25][\s#]", _8_OR_16_BIT, (_GREY,)),
