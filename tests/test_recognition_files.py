@@ -117,7 +117,7 @@ def test_saved_models_predict_as_they_did(path):
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_a_spoilt_model_is_refused_or_works(path, tmp_path):
-    archive, spoilt = load_archive(path, "recognition model", 1), tmp_path / "spoilt.npz"
+    archive, spoilt = load_archive(path, "recognition model", 2), tmp_path / "spoilt.npz"
     images = [crops(1, 16)[0][0], np.random.default_rng(0).random((9, 12, 3))]
 
     def attempts():
@@ -141,7 +141,7 @@ def test_a_spoilt_model_is_refused_or_works(path, tmp_path):
 
     refused = 0
     for metadata, arrays in attempts():
-        save_archive(spoilt, "recognition model", 1, metadata, arrays)
+        save_archive(spoilt, "recognition model", archive.version, metadata, arrays)
         try:
             assert all(0 <= found.confidence <= 1 for found in synth.classify(spoilt, images))
         except synth.InputError:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from synth.errors import InputError, check_number
-from synth.images import Image
+from synth.images import as_image
 from synth.parallel import map_jobs
 from synth.recognition.datasets import Dataset
 from synth.recognition.geometry import patch_corners
@@ -159,7 +159,7 @@ def _estimate_pixels(source: Source) -> int:
         return source.patch[2] ** 2
     if isinstance(source.image, str | os.PathLike):
         return 2 * os.path.getsize(source.image) if os.path.isfile(source.image) else 0
-    return int(np.size(source.image.pixels if isinstance(source.image, Image) else source.image))
+    return as_image(source.image, allow_nan=True).pixels.size
 
 
 def _with_absolute_paths(sources: Iterable[Source]) -> list[Source]:

@@ -3,18 +3,19 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from synth.errors import InputError
-from synth.files import PathLike
-from synth.images import Image, list_classes, list_images
-from synth.recognition.pictures import ImageLike, Source
+from synth.images import Image, as_image, is_pillow, list_classes, list_images
+from synth.images.arrays import MAX_CHANNELS
+from synth.images.mask_folders import find_masks
+from synth.recognition.pictures import MIN_SIDE, ImageOrPath, Source, in_units, learn_units
+from synth.recognition.units import Units
 
-Images = ImageLike | Iterable[ImageLike]
-Masks = PathLike | np.ndarray | Iterable[ImageLike | None] | None
+Images = ImageOrPath | Iterable[ImageOrPath]
+Masks = ImageOrPath | Iterable[ImageOrPath | None] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,10 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.sources)
+
+    @property
+    def units(self) -> Units:
+        return self.sources[0].units
 
     @property
     def counts(self) -> np.ndarray:
@@ -45,6 +50,11 @@ class Dataset:
             raise InputError(f"the class {self.classes[self.counts.argmin()]!r} has no {what}")
 
 
+def as_generator(rng: Any) -> np.random.Generator:
+    """As `numpy.random.default_rng`, but a `RandomState` too gives one that can spawn others."""
+    return np.random.default_rng(rng.randint(2**31) if isinstance(rng, np.random.RandomState) else rng)
+
+
 def random_ranks(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Number the members of each class from 0, in random order."""
     order = np.lexsort((rng.random(len(labels)), labels))
@@ -60,74 +70,89 @@ def even_sample(labels: np.ndarray, limit: int, rng: np.random.Generator) -> np.
 
 def as_dataset(images: Images, labels: Iterable[Any] | None, masks: Masks) -> Dataset:
     """Take a folder with a sub-folder for each class, or images and their labels."""
-    if labels is None:
-        if not isinstance(images, str | os.PathLike):
-            raise InputError("give a label for each image, or a folder with a sub-folder for each class")
+    if labels is not None:
+        sources, given = pair_with_masks(one_each(images), masks), as_labels(labels)
+    elif isinstance(images, str | os.PathLike):
         files = list_classes(images)
         sources = pair_with_masks([path for paths in files.values() for path in paths], masks)
-        indices = np.repeat(np.arange(len(files)), [len(paths) for paths in files.values()])
-        return Dataset(sources, indices, tuple(files))
-    sources, given = pair_with_masks(one_each(images), masks), np.array(list(labels))
+        given = np.repeat(np.arange(len(files)), [len(paths) for paths in files.values()])
+    else:
+        raise InputError("give a label for each image, or a folder with a sub-folder for each class")
     if given.shape != (len(sources),):
         raise InputError(f"there are {len(sources)} images but the labels are shaped {given.shape}")
     classes, indices = np.unique(given, return_inverse=True)
     if len(classes) < 2:
         raise InputError(f"all images have the label {classes[0]}; at least two classes are needed")
-    return Dataset(sources, indices, tuple(map(str, classes)))
+    names = files if labels is None else map(str, classes)
+    return Dataset(in_units(sources, learn_units(sources)), indices, tuple(names))
 
 
-def as_sources(images: Images, masks: Masks) -> list[Source]:
+def as_labels(labels: Any) -> np.ndarray:
+    """Return the labels of a list, or of a table with one column."""
+    given = np.asarray(labels if hasattr(labels, "__array__") else list(labels), object)
+    given = given[:, 0] if given.shape[1:] == (1,) else given
+    for index, label in enumerate(given if given.ndim == 1 else ()):
+        if not isinstance(label, str) and str(label) in ("None", "nan", "<NA>"):
+            raise InputError(f"the label of image {index} is missing: {label!r}")
+    return np.array(given.tolist())
+
+
+def as_sources(images: Any, masks: Masks) -> list[Source]:
     """Take one image, or many. A folder stands for the images below it."""
-    if isinstance(images, np.ndarray) and _is_one_image(images):
-        return pair_with_masks([images], [masks] if isinstance(masks, np.ndarray) else masks)
-    found: list[ImageLike] = []
-    for image in [images] if isinstance(images, str | os.PathLike | Image) else images:
+    if _is_one_image(images) and not isinstance(images, str | os.PathLike):
+        return pair_with_masks([images], masks)
+    shape: Any = getattr(images, "shape", ())
+    if len(shape) == 3 and shape[2] <= MAX_CHANNELS:
+        first, second, last = shape
+        if 2 * last <= min(first, second) or first == second > last:
+            raise InputError(
+                f"an array of shape {shape} may be one image of {last} channels or {first} images; "
+                "give [array] or list(array)"
+            )
+    found: list[ImageOrPath] = []
+    for image in [images] if _is_one_image(images) else one_each(images):
         found += list_images(image) if isinstance(image, str | os.PathLike) else [image]
     return pair_with_masks(found, masks)
 
 
-def one_each(images: Images) -> list[ImageLike]:
-    """List images that must stay in step with labels or rows."""
-    if isinstance(images, str | os.PathLike | Image) or (
-        isinstance(images, np.ndarray) and images.ndim == 2 and images.dtype != object
-    ):
-        raise InputError("give a list of images, or a stack shaped (images, height, width[, channels])")
-    return list(images)
+def one_each(images: Any) -> list[Any]:
+    """List images that must stay in step with labels or rows: a list, a stack, or a table of one column."""
+    shape = f", not one of shape {images.shape}" if hasattr(images, "shape") else ""
+    if _is_one_image(images) or not isinstance(images, Iterable):
+        raise InputError(
+            f"give a list of images, or a stack shaped (images, height, width[, channels]){shape}"
+        )
+    if len(getattr(images, "shape", ())) != 2:
+        return list(images)
+    if (table := np.asarray(images)).shape[1] != 1:
+        raise InputError(f"a table of images or paths must have one column{shape}")
+    return list(table[:, 0])
 
 
-def pair_with_masks(images: Sequence[ImageLike], masks: Masks) -> list[Source]:
+def pair_with_masks(images: Sequence[ImageOrPath], masks: Any) -> list[Source]:
     """Give each image its mask: from a list in the same order, or by name from a folder."""
     if not images:
         raise InputError("give at least one image")
-    found: list[ImageLike | None]
-    if isinstance(masks, str | os.PathLike):
-        found = list(_find_masks(images, masks))
+    if isinstance(masks, str | os.PathLike) and not (len(images) == 1 and os.path.isfile(masks)):
+        masks = list(find_masks(images, masks))
+    elif masks is None:
+        masks = [None] * len(images)
     else:
-        found = [None] * len(images) if masks is None else list(masks)
-    if len(found) != len(images):
-        raise InputError(f"there are {len(images)} images but {len(found)} masks; use None for no mask")
-    return [
-        Source(image, mask, os.fspath(image) if isinstance(image, str | os.PathLike) else f"image {index}")
-        for index, (image, mask) in enumerate(zip(images, found, strict=True))
-    ]
+        masks = [masks] if _is_one_image(masks) else one_each(masks)
+    if len(masks) != len(images):
+        raise InputError(f"there are {len(images)} images but {len(masks)} masks; use None for no mask")
+    sources = []
+    for index, (image, mask) in enumerate(zip(images, masks, strict=True)):
+        # Pillow decodes on first use, which must not happen in several threads at once.
+        name = os.fspath(image) if isinstance(image, str | os.PathLike) else f"image {index}"
+        image = image if isinstance(image, str | os.PathLike) else as_image(image, name, MIN_SIDE, True)
+        sources.append(Source(image, as_image(mask) if is_pillow(mask) else mask, name))
+    return sources
 
 
-def _is_one_image(array: np.ndarray) -> bool:
-    return array.dtype.kind in "buif" and (array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= 4))
-
-
-def _find_masks(images: Iterable[ImageLike], folder: PathLike) -> Iterable[Path]:
-    """Match each image with the mask whose path, less its extension, is the longest end of the image's."""
-    if not os.path.isdir(folder):
-        raise InputError(f"{folder} is not a folder; masks lie in a folder, under their images' names")
-    masks = {path.relative_to(folder).with_suffix("").parts: path for path in list_images(folder)}
-    for image in images:
-        if not isinstance(image, str | os.PathLike):
-            raise InputError("masks in a folder are found by name; for arrays give a list of masks")
-        parts = Path(os.path.abspath(image)).with_suffix("").parts
-        tails = (parts[start:] for start in range(len(parts)))
-        if (mask := next((masks[tail] for tail in tails if tail in masks), None)) is None:
-            raise InputError(
-                f"{folder} has no mask for {image}; give each mask its image's name and sub-folder"
-            )
-        yield mask
+def _is_one_image(value: Any) -> bool:
+    if isinstance(value, str | os.PathLike | Image) or is_pillow(value):
+        return True
+    shape: Any = getattr(value, "shape", ())
+    is_flat = len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)
+    return is_flat and np.asarray(value).dtype.kind in "buifc"

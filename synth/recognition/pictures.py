@@ -2,23 +2,25 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
 
 from synth.errors import InputError
 from synth.files import PathLike
-from synth.images import Image, as_mask, check_image, read_image, to_planes
-from synth.recognition.geometry import crop
+from synth.images import Image, ImageLike, as_image, as_mask, read_image, to_planes
+from synth.recognition import geometry
+from synth.recognition.units import MAX_MAGNITUDE, Units, agreed_white
 from synth.spectral.stack import Stack
 
-ImageLike = np.ndarray | Image | PathLike
+ImageOrPath = ImageLike | PathLike
 Views = Callable[[Stack], Iterable[Stack]]
 
 MIN_SIDE = 4
-MAX_MAGNITUDE = 1e12
-"""Larger pixels would overflow float32 when squared."""
+
+_UNIT_SAMPLE = 15  # Images that a collection's units are judged by.
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,34 +31,58 @@ class Source:
     pictures that are described in its place.
     """
 
-    image: ImageLike
-    mask: ImageLike | None = None
+    image: ImageOrPath
+    mask: ImageOrPath | None = None
     name: str = "the image"
     patch: tuple[int, int, int] | None = None
     views: Views | None = None
+    units: Units = Units()  # noqa: RUF009 (it is frozen)
 
     @property
     def is_file(self) -> bool:
         return isinstance(self.image, str | os.PathLike)
 
-    def load(self) -> Stack:
-        """Read and check the image. Transparent pixels and those that the mask leaves black do not count."""
-        image = _read(self.image)
-        pixels = check_image(image.colour, self.name, min_side=MIN_SIDE, allow_nan=True)
-        mask = image.visible
-        if self.mask is not None:
-            chosen = as_mask(_read(self.mask), pixels.shape, f"the mask of {self.name}", allow_full=True)
-            mask = chosen if mask is None else mask & chosen
-        if mask is not None and not mask.any():
-            raise InputError(f"{self.name} has no visible pixel")
-        if pixels.dtype.itemsize > 2 or pixels.dtype.kind == "f":
-            pixels = pixels if mask is None else np.where(mask[..., None], np.atleast_3d(pixels), 0)
-            if not float(np.abs(pixels).max()) <= MAX_MAGNITUDE:
-                raise InputError(f"{self.name} holds NaN, infinity or a value beyond {MAX_MAGNITUDE:g}")
-        planes = to_planes(pixels)
+    def load(self, crop: bool = True) -> Stack:
+        """Return planes in which white is 1, cropped to the usable pixels unless `crop` is false."""
+        image, mask = self.read()
+        planes = to_planes(image.colour)
+        if agreed_white(image) is None:
+            planes /= self.units.white_for(_peak(image), image.pixels.dtype)
         if len(planes) > 1 and (planes[1:] == planes[0]).all():
             planes = planes[:1]
-        return Stack(planes) if mask is None else _hide_masked(planes, mask)
+        return Stack(planes) if mask is None else _hide_masked(planes, mask, crop)
+
+    def read(self) -> tuple[Image, np.ndarray | None]:
+        """Return the checked image without alpha, and its pixels that are opaque and white in the mask."""
+        image = as_image(_opened(self.image), self.name, MIN_SIDE, allow_nan=True)
+        pixels, mask = image.colour, image.visible
+        if self.mask is not None:
+            chosen = as_mask(_opened(self.mask), pixels.shape, f"the mask of {self.name}", allow_full=True)
+            mask = chosen if mask is None else mask & chosen
+        if mask is not None:
+            if not mask.any():
+                raise InputError(f"{self.name} has no visible pixel")
+            pixels = np.where(mask[..., None], np.atleast_3d(pixels), np.zeros((), pixels.dtype))
+        image = Image(pixels, linear=image.linear)
+        if pixels.dtype.char not in "?BH" and not _peak(image) <= MAX_MAGNITUDE:
+            raise InputError(f"{self.name} holds NaN, infinity or a value beyond {MAX_MAGNITUDE:g}")
+        return image, mask
+
+
+def learn_units(sources: Sequence[Source]) -> Units:
+    """The units of a typical one of these images."""
+    found = []
+    for source in sources[:: len(sources) // _UNIT_SAMPLE + 1]:
+        with suppress(InputError):  # The pass that describes the images says what is wrong.
+            image, _ = source.read()
+            if (white := agreed_white(image)) is not None:
+                return Units.around(_peak(image), white)
+            found.append((peak := _peak(image), Units().white_for(peak, image.pixels.dtype)))
+    return Units.around(*sorted(found)[len(found) // 2]) if found else Units()
+
+
+def in_units(sources: Iterable[Source], units: Units) -> list[Source]:
+    return [replace(source, units=units) for source in sources]
 
 
 def read_pictures(sources: Iterable[Source]) -> Iterator[Stack | InputError]:
@@ -76,7 +102,7 @@ def read_pictures(sources: Iterable[Source]) -> Iterator[Stack | InputError]:
             yield whole
         else:
             y, x, side = source.patch
-            yield crop(whole, y, x, side, side)
+            yield geometry.crop(whole, y, x, side, side)
 
 
 def readable(sources: Sequence[Source]) -> Iterator[tuple[int, Stack]]:
@@ -91,14 +117,19 @@ def readable(sources: Sequence[Source]) -> Iterator[tuple[int, Stack]]:
         raise InputError(f"no image could be read; for one: {failures[0]}")
 
 
-def _read(image: ImageLike) -> Image:
-    return read_image(image, allow_nan=True) if isinstance(image, str | os.PathLike) else Image.of(image)
+def _opened(image: ImageOrPath) -> ImageLike:
+    return read_image(image, allow_nan=True) if isinstance(image, str | os.PathLike) else image
 
 
-def _hide_masked(planes: np.ndarray, mask: np.ndarray) -> Stack:
-    """Crop to the mask and repeat its edge outward, so that no filter sees a masked pixel."""
-    box = ndimage.find_objects(mask.astype(np.uint8))[0]
-    planes, mask = planes[:, *box], mask[box]
+def _peak(image: Image) -> float:
+    return max(float(image.pixels.max()), -float(image.pixels.min()))
+
+
+def _hide_masked(planes: np.ndarray, mask: np.ndarray, crop: bool) -> Stack:
+    """Repeat the mask's edge outward, so that no filter sees a masked pixel."""
+    if crop:
+        box = ndimage.find_objects(mask.astype(np.uint8))[0]
+        planes, mask = planes[:, *box], mask[box]
     if mask.all():
         return Stack(planes)
     y, x = ndimage.distance_transform_edt(~mask, return_distances=False, return_indices=True)

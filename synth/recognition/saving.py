@@ -9,11 +9,10 @@ from synth.archive import Archive
 from synth.filters import Bank
 
 
-def to_archive(part: Any) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """Return the metadata and the arrays that the part's ``from_archive`` reads."""
+def to_archive(*parts: Any) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """Return the metadata and the arrays that each part's ``from_archive`` reads."""
     metadata, arrays = dict[str, Any](), dict[str, np.ndarray]()
-    for field in fields(part):
-        name, value = field.name, getattr(part, field.name)
+    for name, value in [(field.name, getattr(part, field.name)) for part in parts for field in fields(part)]:
         if isinstance(value, Bank):
             arrays |= value.to_arrays()
         elif isinstance(value, np.ndarray):

@@ -15,7 +15,7 @@ from synth.filters.ica import unconverged_allowed
 from synth.filters.windows import Seed
 from synth.recognition.batches import Described, Featurizer, Progress, describe_sources, survey
 from synth.recognition.classify.presets import Method
-from synth.recognition.datasets import Dataset, Images, Masks, as_dataset, random_ranks
+from synth.recognition.datasets import Dataset, Images, Masks, as_dataset, as_generator, random_ranks
 from synth.recognition.discriminant import CHUNK
 
 MAX_TRIALS = 100_000
@@ -134,7 +134,7 @@ def run_evaluation(
         training_counts(dataset, train)  # Fail before anything is read.
     with unconverged_allowed():
         dataset, skipped = survey(dataset, patch, scheduler)
-        counts, streams = training_counts(dataset, train), np.random.default_rng(rng).spawn(trials)
+        counts, streams = training_counts(dataset, train), as_generator(rng).spawn(trials)
         method = method.settled(dataset, counts)
         if (featurizer := method.fixed_featurizer()) is None:
             job = partial(_run_trials, dataset, counts, method, None)

@@ -19,12 +19,13 @@ from synth.recognition.datasets import Images, Masks, as_sources
 from synth.recognition.features.pyramid import PyramidFeatures
 from synth.recognition.paper.features import PaperFeatures
 from synth.recognition.paper.pixels import PixelFeatures
-from synth.recognition.pictures import Source
+from synth.recognition.pictures import Source, in_units
 from synth.recognition.saving import kind_of, to_archive
 from synth.recognition.segmentation.windows import WindowClassifier
+from synth.recognition.units import Units
 
 _KIND = "recognition model"
-_VERSION = 1
+_VERSION = 2
 _FEATURIZERS: dict[str, Any] = {"pyramid": PyramidFeatures, "paper": PaperFeatures, "pixels": PixelFeatures}
 
 
@@ -53,6 +54,8 @@ class Recognizer:
         The preset that it was trained with.
     sharpness : float
         The factor that turns the classifier's scores into calibrated log probabilities.
+    units : Units
+        What white is in arrays whose dtype does not say.
     windows : WindowClassifier or None
         The classifier of local windows that `segment` uses. Only texture models have one.
     skipped : tuple of str
@@ -64,6 +67,7 @@ class Recognizer:
     featurizer: Featurizer
     classifier: Classifier
     sharpness: float
+    units: Units
     windows: WindowClassifier | None = None
     skipped: tuple[str, ...] = ()
 
@@ -74,6 +78,7 @@ class Recognizer:
         self, sources: Sequence[Source], scheduler: str | None = None, progress: Progress = None
     ) -> Iterator[tuple[Described, np.ndarray]]:
         """Yield successive runs of images, each with its probabilities shaped (images, classes)."""
+        sources = in_units(sources, self.units)
         for part in map_runs(partial(describe_run, self.featurizer), sources, scheduler, progress):
             with np.errstate(over="ignore", invalid="ignore"):
                 probabilities = softmax(self.sharpness * self.classifier.scores(part.features), axis=1)
@@ -83,7 +88,7 @@ class Recognizer:
 
     def save(self, path: PathLike) -> None:
         """Save as a versioned ``.npz`` file of plain arrays."""
-        metadata, arrays = to_archive(self.featurizer)
+        metadata, arrays = to_archive(self.featurizer, self.units)
         own_metadata, own_arrays = classifier_to_archive(self.classifier)
         metadata |= own_metadata | {name: getattr(self, name) for name in ("classes", "preset", "sharpness")}
         metadata |= {"featurizer": kind_of(self.featurizer, _FEATURIZERS), "has_windows": bool(self.windows)}
@@ -105,6 +110,7 @@ class Recognizer:
             featurizer,
             classifier_from_archive(archive, len(featurizer), len(classes)),
             archive.value("sharpness", float, low=0, high=1e6),
+            Units.from_archive(archive),
             WindowClassifier.from_archive(archive, len(classes)) if has_windows else None,
         )
 
@@ -125,7 +131,7 @@ def classify(
     ----------
     model : Recognizer or path
         From `train`, or its file.
-    images : ndarray, Image, path, or an iterable of them
+    images : ndarray, Pillow image, Image, path, or an iterable of them
         A folder stands for the images below it. A damaged file is logged, and its prediction has no label.
     top : int
         How many of the likeliest classes to list.

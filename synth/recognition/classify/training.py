@@ -13,7 +13,7 @@ from synth.recognition.classify.calibration import fit_sharpness
 from synth.recognition.classify.classifiers import Classifier
 from synth.recognition.classify.model import Recognizer
 from synth.recognition.classify.presets import Method
-from synth.recognition.datasets import Dataset, Images, Masks, as_dataset
+from synth.recognition.datasets import Dataset, Images, Masks, as_dataset, as_generator
 from synth.recognition.pictures import readable
 from synth.recognition.segmentation.windows import fit_window_classifier
 
@@ -39,7 +39,7 @@ def train(
 
     Parameters
     ----------
-    images : path, or an iterable of ndarray, Image or path
+    images : path, or an iterable of ndarray, Pillow image, Image or path
         A folder with a sub-folder for each class, or images of any sizes. Files are read a few at a time.
         A damaged one is logged, left out and listed in the result's ``skipped``.
     labels : iterable, optional
@@ -73,7 +73,7 @@ def train(
     >>> synth.classify(model, synth.example("grass")[-64:, -64:])[0].label
     'grass'
     """
-    method, rng = Method(preset, filters, classifier, rotation_invariant), np.random.default_rng(rng)
+    method, rng = Method(preset, filters, classifier, rotation_invariant), as_generator(rng)
     dataset, skipped = as_dataset(images, labels, masks), list[str]()
     with parallel.threads(threads):
         if patch is not None:
@@ -114,4 +114,6 @@ def fit_recognizer(
     classifier = fit(np.arange(len(labels)))
     sharpness = fit_sharpness(labels, described.owners, held_out_scores, rng)
     skipped = tuple(described.failures.values())
-    return Recognizer(dataset.classes, method.preset, featurizer, classifier, sharpness, skipped=skipped)
+    return Recognizer(
+        dataset.classes, method.preset, featurizer, classifier, sharpness, dataset.units, skipped=skipped
+    )

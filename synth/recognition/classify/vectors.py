@@ -11,6 +11,7 @@ from synth.recognition.batches import Featurizer, Progress, describe_sources, re
 from synth.recognition.classify.model import Recognizer
 from synth.recognition.classify.presets import Method
 from synth.recognition.datasets import Images, Masks, as_sources
+from synth.recognition.pictures import in_units, learn_units
 
 
 class Features(NamedTuple):
@@ -38,7 +39,7 @@ def features(
 
     Parameters
     ----------
-    images : ndarray, Image, path, or an iterable of them
+    images : ndarray, Pillow image, Image, path, or an iterable of them
         A folder stands for the images below it. A damaged file is logged and gets no row.
     preset : {"texture", "face", "scene"}, optional
         The kind of image, by default "texture".
@@ -53,21 +54,22 @@ def features(
     (2, 2832)
     """
     featurizer: Featurizer | None
+    units = None
     if model is None:
         featurizer = Method(preset or "texture", rotation_invariant=rotation_invariant).fixed_featurizer()
     elif preset is not None or rotation_invariant:
         raise InputError("a model fixes its features; leave out the preset and rotation invariance")
     else:
-        featurizer = (model if isinstance(model, Recognizer) else Recognizer.load(model)).featurizer
+        model = model if isinstance(model, Recognizer) else Recognizer.load(model)
+        featurizer, units = model.featurizer, model.units
     if featurizer is None:
         raise InputError("the paper preset learns its filters: train a model with it, and give that model")
     sources = as_sources(images, masks)
+    sources = in_units(sources, units or learn_units(sources))
     with parallel.threads(threads):
         described = describe_sources(featurizer, sources, scheduler, progress)
     skipped = list(described.failures.values())
     if not len(described.owners):
-        raise InputError(
-            skipped[0] if len(skipped) == 1 else f"no image could be read; for one: {skipped[0]}"
-        )
+        raise InputError("no image could be read; for one: " * (len(skipped) > 1) + skipped[0])
     report_skipped(skipped)
     return Features(described.features, [sources[index].name for index in described.owners], skipped)

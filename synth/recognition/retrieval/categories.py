@@ -13,8 +13,9 @@ from synth.filters.windows import Seed
 from synth.images import list_images
 from synth.recognition.batches import Progress, report_skipped
 from synth.recognition.classify.presets import fixed_features
+from synth.recognition.datasets import as_generator
 from synth.recognition.features.pyramid import PyramidFeatures
-from synth.recognition.pictures import Source
+from synth.recognition.pictures import Source, in_units, learn_units
 from synth.recognition.retrieval.choices import METHODS, PRESETS, STATISTICS
 from synth.recognition.retrieval.collection import LEARNED_PRESETS, Collection, load_cache, scan
 from synth.recognition.retrieval.index import ImageIndex
@@ -89,7 +90,7 @@ def categories(
     if cache is not None:
         check_output(cache, suffixes=[".npz"])
     # The filters have their own generator, so that taking them from the cache changes no later draw.
-    filter_rng, rng = np.random.default_rng(rng).spawn(2)
+    filter_rng, rng = as_generator(rng).spawn(2)
     import_module("sklearn.utils.extmath")  # It loads a BLAS, and only loaded ones get the thread limit.
     with parallel.threads(threads):
         known = _starting_point(load_cache(cache), preset, statistic, paths, filter_rng)
@@ -113,6 +114,7 @@ def categories(
             preset,
             method,
             featurizer,
+            known.units,
             Projection(projection.origin, projection.axes @ metric),
             attribute_scores(
                 principal if preset in LEARNED_PRESETS else balanced(principal), components, method, rng
@@ -133,10 +135,12 @@ def _starting_point(
             return cached
         if preset not in LEARNED_PRESETS and _alike(cached.featurizer, fixed_features(preset)):
             return cached
-    if preset not in LEARNED_PRESETS:
-        return Collection(preset, fixed_features(preset), {}, {})
     sources = [Source(path, name=str(path)) for path in paths]
-    return Collection(preset, learn_marginal_features(sources, preset == "grey", statistic, rng), {}, {})
+    units = learn_units(sources)
+    if preset not in LEARNED_PRESETS:
+        return Collection(preset, fixed_features(preset), units, {}, {})
+    learned = learn_marginal_features(in_units(sources, units), preset == "grey", statistic, rng)
+    return Collection(preset, learned, units, {}, {})
 
 
 def _alike(one: object, other: object) -> bool:

@@ -23,8 +23,9 @@ from synth.recognition.pictures import Source
 from synth.recognition.retrieval.choices import PRESETS
 from synth.recognition.retrieval.marginals import MarginalFeatures
 from synth.recognition.saving import to_archive
+from synth.recognition.units import Units
 
-KIND, VERSION = "feature cache", 1
+KIND, VERSION = "feature cache", 2
 
 LEARNED_PRESETS = ("paper", "grey")
 STORED = np.float16
@@ -52,11 +53,12 @@ class Collection:
 
     preset: str
     featurizer: IndexFeatures
+    units: Units
     entries: dict[str, CachedImage]
     digests: dict[str, str]
 
     def save(self, path: PathLike) -> None:
-        metadata, arrays = to_archive(self.featurizer)
+        metadata, arrays = to_archive(self.featurizer, self.units)
         metadata |= {"preset": self.preset, "entries": list(self.entries), "digests": self.digests}
         thumbnails = [entry.thumbnail for entry in self.entries.values()]
         arrays |= {
@@ -75,7 +77,8 @@ class Collection:
         ends = archive.array("thumbnail_ends", np.int64, (len(keys),))
         thumbnails = np.split(archive.array("thumbnails", np.uint8, (None,)), ends)
         entries = dict(zip(keys, map(CachedImage, features, map(bytes, thumbnails)), strict=True))
-        return cls(preset, featurizer, entries, {k: v for k, v in digests.items() if isinstance(v, str)})
+        digests = {stamp: digest for stamp, digest in digests.items() if isinstance(digest, str)}
+        return cls(preset, featurizer, Units.from_archive(archive), entries, digests)
 
 
 class Scan(NamedTuple):
@@ -108,12 +111,12 @@ def scan(paths: Sequence[Path], known: Collection, scheduler: str | None, progre
     """Featurize the files whose contents are not `known`."""
     identities = dict(zip(paths, thread_map(partial(_identify, known.digests), paths), strict=True))
     wanted = {digest: path for path, (_, digest) in identities.items() if digest not in known.entries}
-    files = [Source(path, name=str(path)) for path in wanted.values()]
+    files = [Source(path, name=str(path), units=known.units) for path in wanted.values()]
     runs = map_runs(partial(_read_entries, known.featurizer), files, scheduler, progress) if files else []
     results = [result for run in runs for result in run]
     found = known.entries | dict(zip(wanted, results, strict=True))
 
-    collection = Collection(known.preset, known.featurizer, {}, {})
+    collection = replace(known, entries={}, digests={})
     entries, skipped = {}, []
     for path, (stamp, digest) in identities.items():
         entry = found[digest]

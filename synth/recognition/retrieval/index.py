@@ -11,13 +11,14 @@ from synth import parallel
 from synth.archive import load_archive, save_archive
 from synth.errors import check_number
 from synth.files import PathLike
-from synth.recognition.pictures import ImageLike, Source
+from synth.recognition.pictures import ImageOrPath, Source
 from synth.recognition.retrieval.choices import METHODS
 from synth.recognition.retrieval.collection import STORED, IndexFeatures, load_featurizer
 from synth.recognition.retrieval.spaces import Projection, unit_rows
 from synth.recognition.saving import to_archive
+from synth.recognition.units import Units
 
-KIND, VERSION = "search index", 1
+KIND, VERSION = "search index", 2
 
 
 class Match(NamedTuple):
@@ -54,6 +55,7 @@ class ImageIndex:
     preset: str
     method: str
     featurizer: IndexFeatures = field(repr=False)
+    units: Units = field(repr=False)
     projection: Projection = field(repr=False)
     scores: np.ndarray = field(repr=False)
     points: np.ndarray = field(repr=False)
@@ -72,7 +74,7 @@ class ImageIndex:
 
     def save(self, path: PathLike) -> None:
         """Save as a versioned ``.npz``. The index finds its images again if both are moved together."""
-        metadata, arrays = to_archive(self.featurizer)
+        metadata, arrays = to_archive(self.featurizer, self.units)
         metadata |= {"preset": self.preset, "method": self.method, "names": self.names}
         metadata |= {
             "folder": str(self.folder),
@@ -98,6 +100,7 @@ class ImageIndex:
             preset,
             archive.value("method", str, choices=METHODS),
             featurizer,
+            Units.from_archive(archive),
             Projection(archive.array("origin", np.float32, (len(featurizer),)), axes),
             archive.array("scores", np.float32, (len(names), None)),
             archive.array("points", np.float32, (len(names), axes.shape[1])),
@@ -110,14 +113,14 @@ def relative_path(target: PathLike, start: PathLike) -> str:
     return os.path.relpath(target, start) if target.drive == start.drive else str(target)
 
 
-def search(index: ImageIndex | PathLike, image: ImageLike, top: int = 10) -> list[Match]:
+def search(index: ImageIndex | PathLike, image: ImageOrPath, top: int = 10) -> list[Match]:
     """Find the indexed images that are most like a query.
 
     Parameters
     ----------
     index : ImageIndex or path
         What `categories` returned, or the file that it was saved in.
-    image : ndarray, Image or path
+    image : ndarray, Pillow image, Image or path
         The query, of any size. It need not be in the index; if it is, it comes first.
     top : int
         The most matches to return.
@@ -130,8 +133,9 @@ def search(index: ImageIndex | PathLike, image: ImageLike, top: int = 10) -> lis
     check_number("top", top, int, 1)
     index = index if isinstance(index, ImageIndex) else ImageIndex.load(index)
     name = str(image) if isinstance(image, str | os.PathLike) else "the query"
+    query = Source(image, name=name, units=index.units).load()
     with parallel.threads():
-        features = index.featurizer.describe([Source(image, name=name).load()]).astype(STORED)
+        features = index.featurizer.describe([query]).astype(STORED)
         distances = np.square(index.points - unit_rows(index.projection.apply(list(features)))).sum(1) / 2
     nearest = np.argsort(distances, kind="stable")[:top]
     return [Match(index.folder / index.names[at], round(float(distances[at]), 6)) for at in nearest]
