@@ -75,7 +75,10 @@ class Palette(NamedTuple):
         steps, last_signs = np.full(count, 0.05), np.zeros(count)
         contacts = np.zeros((0, count), np.float32) if contact_prices is None else contact_prices
         for number in range(_ROUNDS):
-            _relabel(planes, colours, prices, contacts, labels, wrap)
+            # Starting from the last round's labels, boundaries would stick, and then jump.
+            _relabel(planes, colours, prices, contacts[:0], labels, wrap)
+            for _ in range(2 if len(contacts) else 0):
+                _relabel(planes, colours, prices, contacts, labels, wrap)
             signs = np.sign(np.bincount(labels.ravel(), minlength=count) / labels.size - self.contacts.sum(1))
             # A step grows while its price is still too low or too high, and shrinks once it has overshot.
             steps *= np.where(signs == last_signs, 1.3, 0.5) if number else 1
