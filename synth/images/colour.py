@@ -53,7 +53,8 @@ def to_srgb(pixels: np.ndarray, icc_profile: bytes) -> np.ndarray:
 def profile_of(image: Image) -> bytes | None:
     """Return the image's ICC profile, or one made from the gamma and primaries that it states instead."""
     metadata, colours = image.metadata, image.channels - image.has_alpha
-    if image.icc_profile or colours not in (1, 3):
+    is_srgb = metadata.srgb_intent is not None and not metadata.cicp
+    if image.icc_profile or is_srgb or colours not in (1, 3):
         return image.icc_profile
     primaries = _CICP_PRIMARIES.get(metadata.cicp[0]) if metadata.cicp else metadata.chromaticities
     primaries, gamma = primaries or SRGB, metadata.gamma or SCREEN_GAMMA

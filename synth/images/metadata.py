@@ -83,7 +83,7 @@ class Metadata:
         for name, value in dict(fields).items():
             kind, shape = _NUMBERS.get(name, (bool, ()))
             numbers = np.array(value, float).reshape(shape)
-            if not (np.abs(numbers) < (2**31 if kind is float else 2**16)).all():
+            if not (np.abs(numbers) < (np.inf if kind is float else 2**16)).all():
                 raise ValueError(f"{name} is out of range")
             values[name] = _as_tuples(numbers.astype(kind).tolist())
         return cls(**values)

@@ -1,18 +1,24 @@
 """JPEG XL. imagecodecs gives the pixels alone, so their size and depth come from the header (ISO 18181-1)."""
 
-from dataclasses import replace
-from typing import BinaryIO
+import logging
+from typing import BinaryIO, NamedTuple
 
 import imagecodecs
 import numpy as np
 
-from synth.images.arrays import check_size
+from synth.images.arrays import check_size, full_scale
 from synth.images.colour import to_full_range, with_alpha
 from synth.images.formats import Decoded
 from synth.images.image import Image
-from synth.images.metadata import Metadata
 
 _RATIOS = (None, (1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
+
+
+class _Header(NamedTuple):
+    depth: int
+    more_frames: bool = False
+    lossy: bool = False
+    has_profile: bool = False
 
 
 class _HeaderBits:
@@ -54,18 +60,18 @@ class _HeaderBits:
         return bits
 
 
-def _read_header(data: bytes) -> tuple[int, bool, bool]:
-    """Check the size, and return the depth, whether more frames follow, and whether light is linear."""
+def _read_header(data: bytes) -> _Header:
+    """Check the size, and return what the decoder does not tell."""
     bits = _HeaderBits(data)
     check_size(*bits.size())
     if bits.take(1):  # Everything has its default.
-        return 8, False, False
+        return _Header(8)
     if bits.take(1):
         bits.take(3)  # The orientation, which the decoder applies.
         if bits.take(1):
             bits.size()  # The size to show it at.
         if bits.take(1) or bits.take(1):  # A preview or an animation. Their depth is taken to be full.
-            return 16, True, False
+            return _Header(16, more_frames=True)
     depth = bits.depth()
     bits.take(1)
     for _ in range(bits.number((0, 0), (1, 0), (2, 4), (1, 12))):
@@ -75,16 +81,25 @@ def _read_header(data: bytes) -> tuple[int, bool, bool]:
             bits.number((0, 0), (3, 0), (4, 0), (1, 3))
             bits.take(8 * bits.number((0, 0), (0, 4), (16, 5), (48, 10)) + 1)
     lossy, is_srgb, has_profile = (bits.take(1) for _ in range(3))
-    # The decoder cannot turn lossy pixels back into a profile's colours, and gives linear sRGB.
-    return depth, False, bool(lossy and not is_srgb and has_profile)
+    return _Header(depth, lossy=bool(lossy), has_profile=bool(has_profile and not is_srgb))
 
 
 def read(file: BinaryIO, name: str) -> Decoded:
     data = file.read()
-    depth, more_frames, linear = _read_header(data)
-    image = Image.of(to_full_range(imagecodecs.jpegxl_decode(data, index=0, numthreads=1), depth))
-    metadata = Metadata(gamma=1.0 if linear else None)
-    return Decoded(replace(image, has_alpha=image.channels in (2, 4), metadata=metadata), 1, more_frames)
+    header = _read_header(data)
+    pixels = to_full_range(imagecodecs.jpegxl_decode(data, index=0, numthreads=1), header.depth)
+    image = Image(pixels, pixels.shape[2:] in ((2,), (4,)))
+    if header.has_profile and header.lossy:
+        # The decoder cannot turn such pixels back into the profile's colours, and gives linear sRGB.
+        white = full_scale(pixels.dtype)
+        light = np.maximum(image.colour / np.float32(white), 0)
+        encoded = white * np.where(light < 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+        image.colour[...] = np.rint(encoded) if white > 1 else encoded
+    elif header.has_profile:
+        logging.getLogger("synth").warning(
+            "The colour profile of %s cannot be read; taking it as sRGB", file.name
+        )
+    return Decoded(image, more_frames=header.more_frames)
 
 
 def write(file: BinaryIO, image: Image, name: str) -> None:

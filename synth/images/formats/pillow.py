@@ -17,6 +17,7 @@ from synth.images.metadata import Metadata, Place
 _PLUGINS = {"WebP": "WebP", "PBM": "Ppm"}
 _PLAIN_MODES = {"1": "L", "L": "L", "LA": "LA", "La": "LA", "RGBA": "RGBA", "RGBa": "RGBA"}
 _LOSSLESS_WEBP = {"lossless": True, "exact": True, "method": 1, "quality": 25}
+_MAX_EXIF_BYTES = 65533  # What a JPEG can hold.
 _TGA_ALPHA_BITS = 0x0F  # In the header's last byte.
 _UNCALIBRATED, _ADOBE_RGB_RULE = 0xFFFF, "R03"  # How cameras mark Adobe RGB without a profile.
 
@@ -96,15 +97,16 @@ def exif_of(image: Image) -> bytes:
             exif.pop(tag, None)
         for tag in Base.MakerNote, Base.ExifImageWidth, Base.ExifImageHeight:
             exif.get_ifd(IFD.Exif).pop(tag, None)
-        return exif.tobytes()
+        record = exif.tobytes()
     except Exception:  # A damaged record must not cost the picture.
         return b""
+    return record if len(record) <= _MAX_EXIF_BYTES else b""
 
 
 def write(file: BinaryIO, image: Image, name: str) -> None:
     metadata = image.metadata
     options: dict[str, Any] = {"icc_profile": profile_of(image), "exif": exif_of(image)}
-    if metadata.dpi:
+    if metadata.dpi and max(metadata.dpi) < 2**16:  # A micrograph's may not fit.
         options["dpi"] = metadata.dpi
     if name == "JPEG":
         options["subsampling"] = metadata.jpeg_subsampling or 0

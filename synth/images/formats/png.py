@@ -46,7 +46,7 @@ def read(file: BinaryIO, name: str) -> Decoded:
         gamma=header.info.get("gamma"),
         chromaticities=white_first[2:] + white_first[:2] if len(white_first) == 8 else None,
         srgb_intent=header.info.get("srgb"),
-        cicp=tuple(chunks.get(b"cICP", ())) or None,
+        cicp=tuple(chunks[b"cICP"]) if len(chunks.get(b"cICP", b"")) == 4 else None,
     )
     return decoded._replace(image=replace(decoded.image, metadata=metadata))
 
@@ -91,7 +91,7 @@ def _metadata_chunks(metadata: Metadata) -> Iterator[tuple[bytes, bytes]]:
         yield b"sRGB", bytes([metadata.srgb_intent])
     if metadata.cicp:
         yield b"cICP", bytes(metadata.cicp)
-    if metadata.dpi:
+    if metadata.dpi and max(metadata.dpi) / _INCH < 2**31:
         yield b"pHYs", integers(metadata.dpi, 1 / _INCH) + b"\1"
 
 
