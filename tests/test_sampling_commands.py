@@ -27,7 +27,7 @@ def folder(tmp_path, monkeypatch, gravel):
 
 
 def contents(folder):
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*.*")}
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("[!.]*.*")}
 
 
 def test_the_printed_seed_repeats_the_bytes_on_any_number_of_threads(run, folder):
@@ -164,7 +164,7 @@ def test_a_folder_goes_on_past_bad_files_and_skips_finished_work(run, folder, gr
 
     first = run("texture", "all", "-o", "all/out", *QUICK, "--seed", 1)
     assert first.exit_code == 1 and "bad.png is not an image" in first.stderr and "4 made" in first.stderr
-    assert sorted(contents(folder / "all/out")) == [".synth-done", "a.jpg.png", "a.png", "b.png", "sub/c.tif"]
+    assert sorted(contents(folder / "all/out")) == ["a.jpg.png", "a.png", "b.png", "sub/c.tif"]
     run("texture", "all/a.png", "-o", "alone.png", *QUICK, "--seed", 1)
     assert (folder / "alone.png").read_bytes() == (folder / "all/out/a.png").read_bytes()
 
@@ -172,7 +172,7 @@ def test_a_folder_goes_on_past_bad_files_and_skips_finished_work(run, folder, gr
     assert "0 made, 4 already done" in summary()
     assert "0 made, 4 already done" in summary("--seed", 1)
     synth.write_image("all/a.png", gravel[-24:, :24])
-    (folder / "all/out/b.png").write_bytes(b"spoilt")
+    (folder / "all/out/b.png").unlink()
     assert "2 made, 2 already done" in summary()
     assert "2 made, 2 already done" in summary("--seed", 1)
     assert "4 made, 0 already done" in summary("--seed", 2)
@@ -184,7 +184,20 @@ def test_a_cluster_gives_the_local_bytes(run, folder, cluster, gravel):
     for name, options in [("local", []), ("remote", ["--scheduler", cluster[0]])]:
         run("texture", "in.png", "other.png", "-o", name, "--count", 2, "--seed", 0, *QUICK, *options)
         run("texture", "in.png", "-o", f"{name}/x.png", "--count", 2, "--seed", 0, *QUICK, *options)
-    assert len(contents(folder / "local")) == 7
+        run(
+            "expand",
+            "in.png",
+            "other.png",
+            "-o",
+            f"{name}/grown",
+            "--size",
+            100,
+            "--seed",
+            0,
+            *QUICK,
+            *options,
+        )
+    assert len(contents(folder / "local")) == 8
     assert contents(folder / "local") == contents(folder / "remote")
 
 

@@ -48,6 +48,12 @@ IN_PATH = click.Path(path_type=Path)
 OUT_PATH = click.Path(readable=False, path_type=Path)
 
 
+def output_option(metavar: str, what: str) -> Callable[..., Any]:
+    return click.option(
+        "-o", "--output", type=OUT_PATH, required=True, metavar=metavar, help=f"The {what} to write."
+    )
+
+
 class _LogPrinter(logging.Handler):
     """Says what the library logs. Several samples of one exemplar log the same lines, which are said once."""
 

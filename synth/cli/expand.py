@@ -1,24 +1,38 @@
 """``synth expand``."""
 
-from functools import partial
+from __future__ import annotations
+
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import synth
-from synth.cli import common, sampling
+from synth.cli import common, fills, sampling
+from synth.cli.runs import Run
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from synth import Image
 
 
-@click.command("expand")
-@click.argument("image", type=common.IN_FILE)
-@click.option(
-    "-o", "--output", type=common.OUT_PATH, required=True, metavar="OUT", help="The image to write."
-)
+@click.command("expand", cls=sampling.SamplingCommand, epilog=fills.EPILOG)
+@fills.images_and_output
 @click.option("--size", type=common.SIZE, required=True, help="The size to grow to.")
 @click.option("--tile", is_flag=True, help="Make the result tile.")
-@sampling.options
-def command(image: Path, output: Path, size: tuple[int, int], tile: bool, run: sampling.Run) -> None:
-    """Grow an image outward. It stays in the middle, unchanged."""
-    picture = synth.read_image(image)
-    sample = partial(synth.expand, picture, size, tile=tile)
-    run.make(output, sample, picture, [image], size=size, exemplar=picture, tileable=tile)
+@fills.options
+def command(sources: tuple[Path, ...], run: Run, **given: Any) -> None:
+    """Grow an image outward. It stays in the middle, unchanged.
+
+    \b
+    synth expand example:wood -o larger.png --size 320x256
+    """
+    fills.fill(
+        synth.expand, sources, run, given, size=given["size"], as_image=_around, tileable="tile" in given
+    )
+
+
+def _around(image: Image, pixels: np.ndarray) -> Image:
+    top, left = ((pixels.shape[axis] - image.pixels.shape[axis]) // 2 for axis in (0, 1))
+    return image.expanded(pixels, top, left)

@@ -1,41 +1,48 @@
 """``synth inpaint``."""
 
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
 import synth
-from synth.cli import common, exemplars, sampling
+from synth.cli import common, exemplars, fills, sampling
+from synth.cli.runs import Run
 
 
-@click.command("inpaint")
-@click.argument("image", type=common.IN_FILE)
-@click.option(
-    "-o", "--output", type=common.OUT_PATH, required=True, metavar="OUT", help="The image to write."
-)
+@click.command("inpaint", cls=sampling.SamplingCommand, epilog=fills.EPILOG)
+@fills.images_and_output
 @click.option(
     "--mask",
-    type=common.IN_FILE,
-    metavar="MASK",
-    help="Fill the pixels that are white in MASK.  [default: the transparent ones]",
+    type=common.IN_PATH,
+    metavar="MASK|FOLDER",
+    help="Fill the pixels that are white in MASK, or in each image's namesake in FOLDER.  "
+    "[default: the transparent ones]",
 )
+@click.option("--invert-mask", is_flag=True, help="Fill the pixels that are black instead.")
+@click.option("--grow", type=int, metavar="N", help="Widen the holes by this many pixels.")
 @click.option(
     "--source",
     type=common.IN_FILE,
     metavar="EXEMPLAR",
     help="Fill with this image's or model's texture instead.",
 )
-@sampling.options
-def command(image: Path, output: Path, mask: Path | None, source: Path | None, run: sampling.Run) -> None:
+@click.option(
+    "--source-mask", type=common.IN_FILE, metavar="MASK", help="Take texture only from where MASK is white."
+)
+@click.option(
+    "--tile", is_flag=True, help="Fill across the edges, as in a tiling.  [default: if the image tiles]"
+)
+@fills.options
+def command(sources: tuple[Path, ...], run: Run, **given: Any) -> None:
     """Fill holes with the texture around them. Every other pixel stays as it is.
 
     Let the mask cover all of the thing to remove, with its outline and its shadow.
+
+    \b
+    synth inpaint example:tripod --mask example:tripod-mask -o filled.png
+    synth inpaint photos --mask masks -o filled
     """
-    picture = synth.read_image(image, allow_nan=True)
-    hole = None if mask is None else synth.read_mask(mask, picture.pixels.shape)
-    texture = None
-    if source is not None:
-        texture = synth.Model.load(source) if exemplars.is_model(source) else synth.read_image(source)
-    sample = partial(synth.inpaint, picture, hole, source=texture)
-    run.make(output, sample, picture, [image, mask, source], mask=mask, source=source)
+    if "source" in given:
+        given["source"] = exemplars.read_image_or_model(given["source"])
+    fills.fill(synth.inpaint, sources, run, given)

@@ -7,13 +7,13 @@ import click
 
 import synth
 from synth.cli import common, exemplars, sampling
+from synth.cli.runs import Run
+from synth.cli.tasks import Task
 
 
-@click.command("object")
+@click.command("object", cls=sampling.SamplingCommand)
 @click.argument("image", type=common.IN_FILE)
-@click.option(
-    "-o", "--output", type=common.OUT_PATH, required=True, metavar="OUT", help="The image to write."
-)
+@common.output_option("OUT", "image")
 @exemplars.border_option
 @exemplars.fixed_option
 @click.option(
@@ -24,11 +24,14 @@ from synth.cli import common, exemplars, sampling
 )
 @sampling.options
 def command(
-    image: Path, output: Path, border: int | None, fixed: Path | None, model: Path | None, run: sampling.Run
+    image: Path, run: Run, border: int | None = None, fixed: Path | None = None, model: Path | None = None
 ) -> None:
     """Redraw an object from noise, given its histograms and a few fixed pixels.
 
     The fixed pixels come out as they went in. By default they are a border of 3, or those of the model.
+
+    \b
+    synth object example:face -o face.png --border 3
     """
     picture = synth.read_image(image, allow_nan=model is not None)
     sample = partial(
@@ -38,5 +41,4 @@ def command(
         fixed=None if fixed is None else synth.read_mask(fixed, picture.pixels.shape),
         model=None if model is None else synth.Model.load(model),
     )
-    shown = picture if model is None else None
-    run.make(output, sample, picture, [image, fixed, model], exemplar=shown, border=border, fixed=fixed)
+    run.make(Task(sample, [picture], shown=picture if model is None else None))

@@ -1,19 +1,17 @@
 """``synth seamless``."""
 
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
 import synth
-from synth.cli import common, sampling
+from synth.cli import fills, sampling
+from synth.cli.runs import Run
 
 
-@click.command("seamless")
-@click.argument("image", type=common.IN_FILE)
-@click.option(
-    "-o", "--output", type=common.OUT_PATH, required=True, metavar="OUT", help="The image to write."
-)
+@click.command("seamless", cls=sampling.SamplingCommand, epilog=fills.EPILOG)
+@fills.images_and_output
 @click.option(
     "--band",
     type=int,
@@ -27,18 +25,12 @@ from synth.cli import common, sampling
     show_default=True,
     help="The way in which copies are to be laid.",
 )
-@sampling.options
-def command(image: Path, output: Path, band: int | None, direction: str, run: sampling.Run) -> None:
-    """Make an image tile by resampling a band along its edges. The rest stays as it is."""
-    picture = synth.read_image(image)
-    sample = partial(synth.seamless, picture, band=band, direction=direction)
-    run.make(
-        output,
-        sample,
-        picture,
-        [image],
-        exemplar=picture,
-        band=band,
-        direction=direction,
-        tileable=direction == "both",
-    )
+@click.option("--trim", is_flag=True, help="First cut the image to whole periods of its pattern.")
+@fills.options
+def command(sources: tuple[Path, ...], run: Run, **given: Any) -> None:
+    """Make an image tile by resampling a band along its edges. The rest stays as it is.
+
+    \b
+    synth seamless example:grass -o tile.png --preview tiled.png
+    """
+    fills.fill(synth.seamless, sources, run, given, tileable=given["direction"] == "both")

@@ -1,32 +1,26 @@
-"""Many textures at once, on local cores or a cluster."""
+"""Many samples at once, on local cores or a cluster."""
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
-from dataclasses import replace
 from functools import partial
 from numbers import Integral
-from pathlib import Path
-from typing import TypeVar, Unpack
+from typing import Any, TypeVar, Unpack
 
 import numpy as np
 
 from synth import parallel
 from synth.errors import InputError, check_number
-from synth.images import Image, read_image
 from synth.model.exemplar import Masks, Picture
 from synth.model.model import Model
 from synth.synthesis.options import Options, takes_options
 from synth.synthesis.settings import Settings
 from synth.synthesis.textures import Size, as_size, sample_texture, texture_model
-from synth.synthesis.trace import Trace
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 MAX_COUNT = 100_000
-
-Sample = tuple[Image, Trace]
 
 
 @takes_options
@@ -53,48 +47,61 @@ def textures(
     scheduler : str, optional
         The address of a Dask scheduler to run them on.
     """
-    settings = Settings.of(options)
-    check_number("count", count, Integral, 1, MAX_COUNT)
+    check_number("count", count, int, 1, MAX_COUNT)
     as_size(size, (1, 1))
-    if settings.checkpoint is not None or settings.trace is not None:
-        raise InputError("a checkpoint or a trace belongs to a single run; use synth.texture")
-    first = int(
-        settings.rng if isinstance(settings.rng, Integral) else settings.generator().integers(1 << 62)
-    )
+    _refuse_single_run_options(options)
+    sample = analysed_texture(exemplar, size, {"mask": mask, "even_lighting": even_lighting}, **options)
+    return repeat(sample, count, options, scheduler)
+
+
+def analysed_texture(
+    exemplar: Any, size: Size | None, keywords: Mapping[str, Any], **options: Any
+) -> Callable[..., np.ndarray]:
+    """`synth.texture` with its own `keywords` bound and its analysis done, to be called with the options."""
+    settings = Settings.of(options)
     with parallel.threads(settings.threads):
-        model = texture_model(exemplar, settings, mask, even_lighting)
-        samples = map_runs(partial(draw, model, size), range(first, first + count), settings, scheduler)
-        return [image.pixels for image, _ in samples]
+        model = texture_model(exemplar, settings, **keywords)
+    return partial(_with_settings, partial(sample_texture, model, size))
 
 
-def draw(model: Model, size: Size | None, seed: int, settings: Settings) -> Sample:
-    """One sample, with a trace of its own."""
-    trace = Trace(settings.trace.frame_count if settings.trace else 0)
-    pixels = sample_texture(model, size, replace(settings, rng=seed, trace=trace))
-    return replace(model.blank, pixels=pixels), trace
+def _with_settings(sampler: Callable[[Settings], np.ndarray], **options: Any) -> np.ndarray:
+    settings = Settings.of(options)
+    with parallel.threads(settings.threads):
+        return sampler(settings)
 
 
-def draw_from_file(
-    path: Path, settings: Settings, *, size: Size | None, seeds: range, mask: Masks, even_lighting: bool
-) -> list[Sample] | str:
-    """A file's samples, or else what is wrong with it."""
-    try:
-        model = texture_model(read_image(path, allow_nan=mask is not None), settings, mask, even_lighting)
-        return [draw(model, size, seed, _part_of(settings, seeds.index(seed), len(seeds))) for seed in seeds]
-    except InputError as error:
-        return str(error) if str(path) in str(error) else f"{path}: {error}"
+def repeat(
+    sample: Callable[..., R], count: int, options: Mapping[str, Any], scheduler: str | None = None
+) -> list[R]:
+    """Call ``sample(**options)`` `count` times, with the seed, the seed plus 1 and so on."""
+    check_number("count", count, int, 1, MAX_COUNT)
+    _refuse_single_run_options(options)
+    settings = Settings.of(options)
+    seed = int(settings.rng if isinstance(settings.rng, Integral) else settings.generator().integers(1 << 62))
+    with parallel.threads(settings.threads):
+        return list(map_runs(partial(_with_seed, sample), range(seed, seed + count), options, scheduler))
 
 
-def _part_of(settings: Settings, index: int, count: int) -> Settings:
-    if (progress := settings.progress) is None:
-        return settings
-    return replace(settings, progress=lambda done, total: progress(index + done / total, count))
+def _with_seed(sample: Callable[..., R], seed: int, options: dict[str, Any]) -> R:
+    return sample(**options | {"rng": seed})
+
+
+def _refuse_single_run_options(options: Mapping[str, Any]) -> None:
+    if options.get("checkpoint") is not None or options.get("trace") is not None:
+        raise InputError("a checkpoint or a trace belongs to a single run; make one sample at a time")
 
 
 def map_runs(
-    job: Callable[[T, Settings], R], items: Sequence[T], settings: Settings, scheduler: str | None
+    job: Callable[[T, dict[str, Any]], R],
+    items: Sequence[T],
+    options: Mapping[str, Any],
+    scheduler: str | None,
 ) -> Iterator[R]:
-    """Yield ``job(item, settings)`` in order, with one progress for all. Local jobs stop with the caller."""
+    """Yield ``job(item, options)`` in order, with one progress for all. Local jobs stop with the caller.
+
+    The jobs share the threads of the enclosing `parallel.threads` block.
+    """
+    progress, shared = options.get("progress"), {**options, "threads": None}
     running: dict[int, float] = {}
     finished, stopped = 0, False
 
@@ -102,11 +109,11 @@ def map_runs(
         if stopped:
             raise CancelledError
         running[index] = done / total
-        if settings.progress is not None:
-            settings.progress(finished + sum(running.copy().values()), len(items))
+        if progress is not None:
+            progress(finished + sum(running.copy().values()), len(items))
 
     jobs = [
-        partial(job, item, replace(settings, progress=None if scheduler else partial(watch, index)))
+        partial(job, item, shared | {"progress": None if scheduler else partial(watch, index)})
         for index, item in enumerate(items)
     ]
     try:
