@@ -99,6 +99,11 @@ def claim_outputs(paths: Iterable[PathLike], inputs: Iterable[PathLike | None] =
         _note_on_writing(real, _source_marks(real, folders))
 
 
+def release_outputs() -> None:
+    """End all claims, so that what this process later writes under those names is the user's."""
+    _marks.clear()
+
+
 def written_by_synth(path: PathLike) -> bool:
     """Whether a file was a claimed output, and still has the contents that synth gave it."""
     return _is_noted(_real(path), "")

@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from synth.errors import InputError
+from synth.examples import resolve_example
 
 
 class Size(click.ParamType):
@@ -42,9 +43,18 @@ class Size(click.ParamType):
 
 SIZE = Size()
 
+
+class _FileOrFolder(click.Path):
+    """Turns the name of an included folder, such as ``example:surfaces``, into its path."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        path = Path(os.fsdecode(super().convert(value, param, ctx)))
+        return found if (found := resolve_example(path)).is_dir() else path
+
+
 # The readers report missing files themselves, and know names such as example:gravel that are no files.
 IN_FILE = click.Path(dir_okay=False, path_type=Path)
-IN_PATH = click.Path(path_type=Path)
+IN_PATH = _FileOrFolder()
 OUT_PATH = click.Path(readable=False, path_type=Path)
 
 

@@ -80,8 +80,10 @@ class Commands(click.Group):
         return names + click.Command.shell_complete(self, ctx, incomplete)
 
     def invoke(self, ctx: click.Context) -> Any:
+        from synth.files import release_outputs
         from synth.parallel import address_space
 
+        ctx.call_on_close(release_outputs)
         # With less, the libraries fail to load, abort or hang, and no error could be caught.
         if (limit := address_space() // 1024) < _LEAST_KIB:
             raise click.ClickException(

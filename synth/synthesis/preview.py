@@ -1,12 +1,11 @@
 """A picture of a result tiled 2x2, in which a seam or a repeating blemish is easy to see."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from synth.errors import InputError
 from synth.files import PathLike, check_output
-from synth.images import Image, check_writable, to_display, write_image
+from synth.images import Image, check_writable, write_image
+from synth.images.thumbnails import on_screen
 
 
 def check_preview(path: PathLike, like: Image, size: tuple[int, int] | None = None) -> None:
@@ -26,6 +25,5 @@ def _held_by(path: PathLike, image: Image) -> Image:
     try:
         check_writable(path, image)
     except InputError:
-        colour = to_display(image.colour, 1 / 2.2 if image.linear else 1)
-        return replace(image, pixels=colour, has_alpha=False, linear=False, no_data=None)
+        return on_screen(image)
     return image
