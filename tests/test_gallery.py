@@ -43,7 +43,7 @@ def test_a_gallery_of_any_images(run, browser, gravel):
     )
     assert [width for _, width in images] == [32, 48, 96] * 3
     assert titles == [hostile, "old/wall.png", "photos/wall.png"]
-    assert skipped[0].startswith("damaged.png: is a damaged")
+    assert skipped[0].startswith("damaged.png is a damaged")
     arguments = shlex.split(commands[0])[1:]
     assert arguments[-2:] == ["--filters", "pca"] and not os.path.exists(arguments[3])
     assert run(*arguments).exit_code == 0

@@ -148,8 +148,9 @@ def _show_images(
             own = check_output_folder(scratch / str(number))
             exhibits.append(_exhibit_of(file, title, own, size, seeds, options, quiet))
         except synth.InputError as error:
-            skipped.append(f"{title}: {str(error).removeprefix(str(file)).lstrip(': ')}")
-            common.say(f"Skipped {skipped[-1]}")
+            reason = str(error).replace(str(file), title, 1)
+            skipped.append(reason if reason.startswith(title) else f"{title}: {reason}")
+            common.say(f"Skipped: {skipped[-1]}")
     if not exhibits:
         raise synth.InputError("none of the images could serve as an exemplar")
     write_gallery(folder, exhibits, skipped)
