@@ -55,6 +55,27 @@ def flawed(image: np.ndarray, other: np.ndarray) -> np.ndarray:
     return np.where(stroke(image.shape, (120, 30), (160, 85), 1), np.uint8(215), image)
 
 
+def pavers(grain: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    """Rows of bevelled bricks at a pitch of no whole number of pixels, each in its own shade of `colours`."""
+    rng = np.random.default_rng(0)
+    y, x = np.indices(grain.shape) + 12 * gaussian_filter(rng.normal(size=(2, *grain.shape)), (0, 5, 5))
+    row, down = np.divmod(y + 30, 19.6)
+    column, across = np.divmod(x + 60 + row % 2 * 23.7, 47.4)
+    inside = np.minimum(np.minimum(down, 19.6 - down), np.minimum(across, 47.4 - across))
+    shades = rng.choice(colours.reshape(-1, 3), (20, 20)) * rng.uniform(0.65, 0.9, (20, 20, 1))
+    bevel = 1 + 0.2 * np.gradient(inside.clip(1, 3), axis=0)
+    bricks = shades[row.astype(int), column.astype(int)] * bevel[..., None]
+    cover = (inside[..., None] - 1).clip(0, 1)
+    wall = (cover * bricks + (1 - cover) * (185, 178, 165)) * (0.75 + 0.5 * grain[..., None] / 255)
+    return np.rint(wall.clip(0, 255)).astype(np.uint8)
+
+
+def phases(grey: np.ndarray) -> np.ndarray:
+    """Three values, as in a segmented micrograph."""
+    smooth = gaussian_filter(grey.astype(float), 2)
+    return np.uint8([0, 128, 255])[np.digitize(smooth, np.quantile(smooth, [0.25, 0.7]))]
+
+
 def examples() -> dict[str, np.ndarray]:
     brick, grass, gravel = data.brick(), data.grass(), data.gravel()
     stones, square = gravel[160:352, 160:352], (192, 192)
@@ -76,6 +97,8 @@ def examples() -> dict[str, np.ndarray]:
         "tower": data.camera()[90:282, 320:],
         "tower-mask": np.pad(np.ones((95, 50), bool), ((18, 79), (76, 66))),
         "mosaic": np.where(disc(mosaic.shape, 128, 128, 70), shrunk(brick, 2), mosaic),
+        "pavers": pavers(grass[:192, :192], data.coffee()[20:148, 472:600]),
+        "phases": phases(stones),
         "mosaic-strokes": strokes(mosaic.shape),
         "flawed": flawed(grass[320:, 320:], brick[:192, :192]),
         **{f"good/{i + 1}": crop for i, crop in enumerate(crops(grass, 96, 12))},

@@ -53,9 +53,9 @@ _LARGEST_SIDE = 512
 @click.option(
     "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="The first seed.  [default: 0]"
 )
-@sampling.quality_option
-@sampling.filters_option
-@sampling.distance_option
+@sampling.option("quality")
+@sampling.option("filters")
+@sampling.option("distance")
 @common.threads_option
 @common.quiet_option
 def command(

@@ -11,7 +11,7 @@ NAMES = (
     *("brick", "grass", "gravel", "stones", "wall", "wood", "fur", "galaxies"),
     *("face", "cup", "tripod", "tower", "mosaic"),
     *("stones-height", "stones-normal", "stones-mask", "tripod-mask", "tower-mask"),
-    *("mosaic-strokes", "flawed"),
+    *("pavers", "phases", "mosaic-strokes", "flawed"),
 )
 FOLDERS = ("surfaces", "good")
 PREFIX = "example:"
