@@ -11,7 +11,8 @@ from PIL import ImageDraw, ImageFilter
 from scipy import ndimage
 
 import synth
-from synth.recognition.segmentation import cells, grids, potts
+from synth.recognition.features import cells
+from synth.recognition.segmentation import grids, potts
 from synth.recognition.segmentation import segment as segmenting
 from synth.recognition.segmentation.windows import fit_window_classifier
 

@@ -4,10 +4,9 @@ from functools import partial
 
 import numpy as np
 
+from synth.recognition.discriminant import ABSENT
+from synth.recognition.features.levels import MARGIN
 from synth.recognition.segmentation import potts
-from synth.recognition.segmentation.canvas import Canvas, Grid
-from synth.recognition.segmentation.cells import MARGIN
-from synth.recognition.segmentation.discriminant import ABSENT
 from synth.recognition.segmentation.grids import (
     Tile,
     by_tiles,
@@ -19,25 +18,26 @@ from synth.recognition.segmentation.grids import (
     restored,
     window_means,
 )
+from synth.recognition.segmentation.scene import CellGrid, Scene
 
 _TILE = 512
-_BAND = 2
-_SMOOTHNESS = {1: 2.0, 2: 0.8}
+_BAND = 2  # Cells this near a boundary may change their label.
+_SMOOTHNESS = {1: 2.0, 2: 0.8}  # The price of boundary length, by the side of the cells.
 _COARSE_SMOOTHNESS = 0.6
 _BLOCK = 8  # The typical step is measured over three by three blocks of this many cells.
 
 
-def refine(canvas: Canvas, labels: np.ndarray, cell: int) -> np.ndarray:
+def refine(scene: Scene, labels: np.ndarray, cell: int) -> np.ndarray:
     """Return a label for each pixel, given one for each cell of side `cell`."""
     while cell > 1:
         cell //= 2
-        grid = canvas.grid(cell)
+        grid = scene.grid(cell)
         labels = grid.constrained(enlarged(labels, 2, grid.usable.shape))
         labels = by_tiles(partial(_refine_tile, grid, labels), labels.shape, _TILE)
     return labels
 
 
-def _refine_tile(whole: Grid, all_labels: np.ndarray, tile: Tile) -> np.ndarray:
+def _refine_tile(whole: CellGrid, all_labels: np.ndarray, tile: Tile) -> np.ndarray:
     """The discriminant is learned from the tile itself, so it suits the lighting and the neighbours there."""
     grid = whole.crop(tile)
     present, labels = renumbered(all_labels[tile])
@@ -55,8 +55,8 @@ def _refine_tile(whole: Grid, all_labels: np.ndarray, tile: Tile) -> np.ndarray:
     return restored(potts.solve(potts.costs_from(scores), band, smoothness, labels), present)
 
 
-def _likeness(grid: Grid, band: np.ndarray) -> np.ndarray:
-    """For each neighbour of each cell, a factor that is small across a step that is large for its place."""
+def _likeness(grid: CellGrid, band: np.ndarray) -> np.ndarray:
+    """Scale the price of a boundary between neighbours: lower where they differ more than others nearby."""
     ys, xs = np.nonzero(band)
     cell, (height, width) = grid.cell, band.shape
     top, left = MARGIN + grid.top * cell, MARGIN + grid.left * cell

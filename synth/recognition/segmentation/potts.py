@@ -3,7 +3,7 @@
 import numpy as np
 
 from synth.jit import kernel
-from synth.recognition.segmentation.discriminant import ABSENT
+from synth.recognition.discriminant import ABSENT
 
 NO_LABEL = -1
 
@@ -12,7 +12,7 @@ DIRECTIONS = np.array([(-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1,
 # With these, a straight boundary costs nearly its length at any angle.
 LENGTHS = (0.414 / np.hypot(*DIRECTIONS.T)).astype(np.float32)
 
-_HALF_COST = 10.0  # The shortfall, in nats, that costs a half.
+_HALF_COST = 10.0  # A label whose log-likelihood is this far below the best costs 0.5.
 _FORBIDDEN = 1e4
 
 
@@ -27,7 +27,7 @@ def _pass_messages(
 ) -> None:
     """Kolmogorov's sequential tree-reweighted message passing. `beliefs` start as the costs."""
     nodes, count = beliefs.shape
-    quarter = np.float32(0.25)  # Each node lies on four chains.
+    quarter = np.float32(0.25)  # A node shares its belief among its row, column and two diagonals.
     for sweep in range(sweeps):
         for step in range(nodes):
             node = np.uint64(nodes - 1 - step if sweep % 2 else step)

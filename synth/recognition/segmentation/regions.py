@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from synth.parallel import thread_map
+from synth.recognition.discriminant import class_means, fit_discriminant, with_ridge
 from synth.recognition.segmentation import potts
-from synth.recognition.segmentation.canvas import Grid
-from synth.recognition.segmentation.discriminant import fit_discriminant, with_ridge
 from synth.recognition.segmentation.grids import near_boundary, renumbered, window_means
+from synth.recognition.segmentation.scene import CellGrid
 
 _AXES = 48
 _NOISE_RIDGE = 0.3
@@ -42,12 +42,14 @@ class _Embedding:
         return potts.solve(potts.costs_from(scores), self.usable, smoothness, sweeps=sweeps)[self.usable]
 
     def leading(self, axes: float) -> "_Embedding":
-        """Keep only the first axes, and two to spare."""
+        """Keep only the first `axes` and two more."""
         return _Embedding(self.usable, self.cells[:, : int(axes) + 2], self.windows[:, : int(axes) + 2])
 
     def disorder(self, labels: np.ndarray) -> float:
-        """The log volume that windows fill about their regions' means, plus a price for boundaries."""
-        residuals = self.windows - _means(self.windows, labels)[labels]
+        """How poor a labelling is: the spread of the windows within their regions, plus boundary length."""
+        residuals = (
+            self.windows - class_means(self.windows, np.arange(len(labels)), labels, labels.max() + 1)[labels]
+        )
         scatter = residuals.T @ residuals / len(labels) + 0.05 * np.eye(residuals.shape[1])
         contact = _contact(self.as_grid(labels))
         return np.linalg.slogdet(scatter)[1] + 5 * (contact.sum() - contact.trace()) / len(labels)
@@ -58,18 +60,18 @@ class _Embedding:
         return grid
 
 
-def _embed(grid: Grid, regions: int) -> _Embedding:
+def _embed(grid: CellGrid, regions: int) -> _Embedding:
     """Project onto the axes that vary most over the image and least between nearby cells."""
     histograms = grid.histograms(*np.nonzero(grid.usable))
     histograms -= histograms.mean(0)
     numbers = np.full(grid.usable.shape, -1)
     numbers[grid.usable] = np.arange(len(histograms))
-    # Cells two apart share no pixels, even through their finer filters.
+    # Noise is the difference between cells two apart: adjacent ones are alike because their filters overlap.
     pairs = np.concatenate([np.stack([n[2:], n[:-2]], -1).reshape(-1, 2) for n in (numbers, numbers.T)])
     pairs = pairs[pairs.min(1) >= 0][::2]
     steps = histograms[pairs[:, 0]] - histograms[pairs[:, 1]]
     noise = with_ridge(steps.T @ steps / max(2 * len(steps), 1), _NOISE_RIDGE)
-    # Windows overlap, so a third of them say nearly all.
+    # A window is 3x3 cells. Neighbouring windows overlap, so every third is enough.
     ys, xs = (axis[::3] for axis in np.nonzero(grid.usable))
     own = numbers[ys, xs]
     windows = histograms[own]
@@ -82,13 +84,13 @@ def _embed(grid: Grid, regions: int) -> _Embedding:
     return _Embedding(grid.usable, cells, window_means(cells, grid.usable))
 
 
-def from_marks(grid: Grid, smoothness: float) -> np.ndarray:
+def from_marks(grid: CellGrid, smoothness: float) -> np.ndarray:
     """Spread the grid's marks: label every cell, learn from the result, and label again."""
     assert grid.marks is not None
     marks = grid.marks[grid.usable]
     count = marks.max() + 1
     embedding = _embed(grid, count)
-    # A few strokes can only be trusted along the main axes.
+    # A few strokes would be overfitted by many axes, so the first round has only the main ones.
     main = embedding.leading(1.5 * count)
     labels = main.relabel(marks, smoothness, marks, ridge=0.3)
     for _ in range(4):
@@ -96,7 +98,7 @@ def from_marks(grid: Grid, smoothness: float) -> np.ndarray:
     return embedding.as_grid(labels)
 
 
-def from_count(grid: Grid, count: int, smoothness: float, rng: np.random.Generator) -> np.ndarray:
+def from_count(grid: CellGrid, count: int, smoothness: float, rng: np.random.Generator) -> np.ndarray:
     """Find too many regions and merge them down to `count`, several times over, and keep the best result."""
     embedding = _embed(grid, count)
 
@@ -114,27 +116,13 @@ def from_count(grid: Grid, count: int, smoothness: float, rng: np.random.Generat
     return embedding.as_grid(best)
 
 
-def _cluster(all_points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """K-means from k-means++ seeds. Too few distinct points give fewer clusters."""
-    points = all_points[:: max(len(all_points) // (80 * count), 1)].copy()
-    seeds = [points[rng.integers(len(points))]]
-    nearest = np.square(points - seeds[0]).sum(1, dtype=np.float64)
-    while len(seeds) < count and nearest.max() > 1e-3:
-        seeds.append(points[rng.choice(len(points), p=nearest / nearest.sum())])
-        nearest = np.minimum(nearest, np.square(points - seeds[-1]).sum(1))
-    centres = np.array(seeds)
-    for _ in range(10):
-        centres = _means(points, _nearest(points, centres))
-    return _nearest(all_points, centres)
+def _cluster(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """K-means, fitted to some of the points. Too few distinct points give fewer clusters."""
+    from scipy.cluster import vq  # scikit-learn's takes longer to import than a whole image to segment.
 
-
-def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    return renumbered((points @ centres.T - np.vecdot(centres, centres) / 2).argmax(1))[1]
-
-
-def _means(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    members = (labels == np.arange(labels.max() + 1)[:, None]).astype(np.float32)
-    return members @ points / members.sum(1, keepdims=True)
+    sample = points[:: max(len(points) // (80 * count), 1)]
+    centres = vq.kmeans(sample, min(count, len(sample)), iter=1, thresh=1e-2, rng=rng)[0]
+    return renumbered(vq.vq(points, centres)[0])[1]
 
 
 def _contact(grid: np.ndarray) -> np.ndarray:
@@ -169,7 +157,10 @@ def _merge(embedding: _Embedding, labels: np.ndarray, count: int) -> np.ndarray:
 
 
 def _separations(moments: np.ndarray) -> np.ndarray:
-    """How distinct each pair of regions is, from the second moments of their windows with a 1 appended."""
+    """Fisher's ratio for each pair of regions: the squared gap between their means over their variance.
+
+    `moments` holds each region's sum of ``outer(v, v)``, where v is a window with a 1 appended.
+    """
     weights, sums = moments[:, -1, -1], moments[:, -1, :-1]
     means = sums / weights[:, None]
     scatters = moments[:, :-1, :-1] - means[:, :, None] * sums[:, None]

@@ -4,21 +4,17 @@ import math
 import os
 from bisect import bisect_left
 from functools import partial
-from numbers import Integral
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from synth import parallel
-from synth.errors import InputError
+from synth.errors import InputError, check_number
 from synth.files import PathLike
 from synth.filters.windows import Seed
 from synth.images import Image, ImageLike, as_image, as_mask
-from synth.recognition.pictures import Source
-from synth.recognition.segmentation import potts
-from synth.recognition.segmentation.boundaries import refine
-from synth.recognition.segmentation.canvas import Canvas, Grid
-from synth.recognition.segmentation.cells import (
+from synth.recognition.discriminant import Discriminant
+from synth.recognition.features.cells import (
     Cells,
     build_levels,
     learn_cell_filters,
@@ -26,7 +22,9 @@ from synth.recognition.segmentation.cells import (
     opponent_planes,
     value_scales,
 )
-from synth.recognition.segmentation.discriminant import Discriminant
+from synth.recognition.pictures import Source
+from synth.recognition.segmentation import potts
+from synth.recognition.segmentation.boundaries import refine
 from synth.recognition.segmentation.grids import (
     Tile,
     by_tiles,
@@ -37,6 +35,7 @@ from synth.recognition.segmentation.grids import (
     window_means,
 )
 from synth.recognition.segmentation.regions import from_count, from_marks
+from synth.recognition.segmentation.scene import CellGrid, Scene
 from synth.recognition.segmentation.scribbles import read_scribbles
 from synth.recognition.segmentation.windows import CELL, LEVELS, WindowClassifier
 
@@ -93,8 +92,10 @@ def segment(
     """
     if sum(way is not None for way in (model, scribbles, regions)) != 1:
         raise InputError("give exactly one of model, scribbles and regions")
-    _check_range("regions", regions, 1, MAX_REGIONS)
-    _check_range("window", window, MIN_WINDOW, MAX_WINDOW)
+    if regions is not None:
+        check_number("regions", regions, int, 1, MAX_REGIONS)
+    if window is not None:
+        check_number("window", window, int, MIN_WINDOW, MAX_WINDOW)
     image = as_image(image, min_side=MIN_SIDE, allow_nan=True)
     shape = image.pixels.shape[:2]
     visible = np.ones(shape, bool) if mask is None else as_mask(mask, shape, allow_full=True)
@@ -117,11 +118,6 @@ def segment(
             assert regions is not None
             labels[box] = largest_first(_without_model(planes, visible[box], int(regions), window, rng))
     return labels
-
-
-def _check_range(name: str, value: int | None, low: int, high: int) -> None:
-    if value is not None and not (isinstance(value, Integral) and low <= value <= high):
-        raise InputError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
 
 
 def _classifier_of(model: "Recognizer | WindowClassifier | PathLike") -> WindowClassifier:
@@ -164,8 +160,8 @@ def _with_model(
         )
     window = window or _CELLS_A_WINDOW * CELL
     cell = max(_cell_for(window), CELL)
-    canvas = Canvas(Cells(build_levels(planes, scales, LEVELS, cell), classifier.filters), visible)
-    return refine(canvas, _classify(canvas.grid(cell), discriminant, window), cell)
+    scene = Scene(Cells(build_levels(planes, scales, LEVELS, cell), classifier.filters), visible)
+    return refine(scene, _classify(scene.grid(cell), discriminant, window), cell)
 
 
 def _without_model(
@@ -180,24 +176,24 @@ def _without_model(
     ys, xs = np.divmod(rng.choice(np.flatnonzero(visible), 20_000), visible.shape[1])
     levels = build_levels(planes, value_scales(planes[:, ys, xs]), level_count(coarse), coarse)
     cells = Cells(levels, learn_cell_filters(levels, ys, xs, rng))
-    canvas = Canvas(cells, visible, None if isinstance(goal, int) else goal)
-    grid, smoothness = canvas.grid(coarse), max(window / (_CELLS_A_WINDOW * coarse), 0.7)
+    scene = Scene(cells, visible, None if isinstance(goal, int) else goal)
+    grid, smoothness = scene.grid(coarse), max(window / (_CELLS_A_WINDOW * coarse), 0.7)
     labels = (
         from_count(grid, goal, smoothness, rng) if isinstance(goal, int) else from_marks(grid, smoothness)
     )
     if cell < coarse:
-        grid = canvas.grid(cell)
+        grid = scene.grid(cell)
         labels = grid.constrained(enlarged(labels, coarse // cell, grid.usable.shape))
         labels = _classify(grid, grid.learn(labels, margin=coarse // cell), window)
-    return refine(canvas, labels, cell)
+    return refine(scene, labels, cell)
 
 
-def _classify(grid: Grid, discriminant: Discriminant, window: int) -> np.ndarray:
+def _classify(grid: CellGrid, discriminant: Discriminant, window: int) -> np.ndarray:
     smoothness = window / (_CELLS_A_WINDOW * grid.cell)
     return by_tiles(partial(_classify_tile, grid, discriminant, smoothness), grid.usable.shape, _TILE)
 
 
-def _classify_tile(whole: Grid, discriminant: Discriminant, smoothness: float, tile: Tile) -> np.ndarray:
+def _classify_tile(whole: CellGrid, discriminant: Discriminant, smoothness: float, tile: Tile) -> np.ndarray:
     grid = whole.crop(tile)
     if not grid.usable.any():
         return np.full(grid.usable.shape, potts.NO_LABEL)
@@ -211,6 +207,6 @@ def _classify_tile(whole: Grid, discriminant: Discriminant, smoothness: float, t
     present, own = renumbered(labels)
     if grid.marks is not None or len(present) < 2:
         return labels
-    # A second look, with what the textures are like here.
+    # Learn the textures again from this tile's own labels, and so under its own lighting.
     scores = grid.scores(grid.learn(own, margin=1), grid.usable)
     return restored(potts.solve(potts.costs_from(scores), grid.usable, smoothness), present)

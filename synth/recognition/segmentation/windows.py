@@ -11,7 +11,8 @@ from synth.errors import InputError
 from synth.filters.windows import Seed
 from synth.images import check_image, to_planes
 from synth.parallel import threads
-from synth.recognition.segmentation.cells import (
+from synth.recognition.discriminant import Discriminant, fit_discriminant
+from synth.recognition.features.cells import (
     FILTERS,
     TAPS,
     Cells,
@@ -22,12 +23,11 @@ from synth.recognition.segmentation.cells import (
     opponent_planes,
     value_scales,
 )
-from synth.recognition.segmentation.discriminant import Discriminant, fit_discriminant
 
 CELL = 8
 LEVELS = level_count(CELL)
 
-_CROP = 32  # Its four central cells are beyond the reach of nearly all that lies outside it.
+_CROP = 32  # Only its four central cells are used, since their filters hardly reach outside it.
 _CROPS = 2000
 _FEWEST_CROPS = 24
 _LIGHTING = 0.3  # The spread of a crop's random gain, and of its offset in standard deviations.
@@ -117,7 +117,7 @@ def fit_window_classifier(
         levels = build_levels(strip, scales, LEVELS, CELL)
         filters = learn_cell_filters(levels, ys, xs, rng)
         histograms = Cells(levels, filters).histograms(ys, xs, CELL)
-        # What varies within a crop averages out in a window, so it is halved before it counts as noise.
+        # Smoothing will average neighbouring cells, so their differences within a crop count only half.
         by_crop = histograms.reshape(len(labels), len(corners) ** 2, -1)
         by_crop[:] = (by_crop + by_crop.mean(1, keepdims=True)) / 2
         grey = colour = fit_discriminant(histograms, labels[crop], class_count)
@@ -138,6 +138,7 @@ def _sample_crops(
         image = check_image(image, allow_nan=True)
         area = image.shape[0] * image.shape[1] if mask is None else np.count_nonzero(mask)
         areas[label] += area
+        # Reservoir sampling: each slot passes to this image with its share of the area seen so far.
         slots = np.flatnonzero(rng.random(quota) * areas[label] < area).tolist()
         if slots:
             kept[label].update(zip(slots, _crops(image, mask, len(slots), rng), strict=True))

@@ -10,6 +10,7 @@ from synth.filters import kmeans_filters
 from synth.images import to_grey
 from synth.jit import kernel
 from synth.parallel import thread_map
+from synth.recognition.features.levels import MARGIN, binomial_levels, difference_axes, opponent_colours
 from synth.spectral.responses import BLOCK, as_weights, filter_block
 from synth.spectral.simd import LANES, absolute, aligned_zeros, fma, load, maximum, splat, sqrt, store
 
@@ -17,8 +18,6 @@ FILTERS = 32
 TAPS = 5
 BINS = 4
 """Bins kept of five; the middle one follows from the others."""
-MARGIN = TAPS - 1
-"""Padding of every level: the reach of a filter whose taps are two pixels apart."""
 
 _PIECE = 8  # Larger cells are counted in pieces of this side, which stay in cache.
 _CHUNK = 512  # Cells in one call of the kernel.
@@ -42,7 +41,12 @@ def _count_cells(
     counts: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Write a histogram row for each cell. Each vector lane is one cell, so cells can lie anywhere."""
+    """Write a histogram row for each cell.
+
+    The pixels of `BLOCK` cells are copied side by side into `patches`, so that one vector instruction serves
+    many cells wherever they lie. Each response is divided by the contrast (the RMS of all responses),
+    squashed into -2 to 2, and shared between the two nearest of the bins at -2, -1, 0, 1 and 2.
+    """
     channels = planes.shape[0]
     centre, share = offsets[offsets.size // 2], 1 / (side * side)
     for first in range(0, tops.size, BLOCK):
@@ -102,10 +106,7 @@ def opponent_planes(planes: np.ndarray) -> np.ndarray:
     grey = to_grey(planes)
     if (planes == grey).all():
         return grey
-    opponents = planes - grey
-    opponents[1] = opponents[0]  # One of the differences follows from the others.
-    opponents[0] = grey[0]
-    return opponents
+    return np.concatenate([grey, opponent_colours(planes, difference_axes(len(planes)))])
 
 
 def value_scales(samples: np.ndarray) -> np.ndarray:
@@ -117,7 +118,7 @@ def value_scales(samples: np.ndarray) -> np.ndarray:
 
 
 def _step(level: int) -> int:
-    """The pixel pitch of a level. Each is sampled twice as densely as its taps, or weaves would alias."""
+    """The image pixels between a level's pixels: half the gap between its taps, or weaves would alias."""
     return 1 << max(level - 1, 0)
 
 
@@ -125,30 +126,12 @@ def _dilation(level: int) -> int:
     return 2 if level else 1
 
 
-def _padded(planes: np.ndarray, margin: int) -> np.ndarray:
-    return np.pad(planes, ((0, 0), (margin, margin), (margin, margin)), "reflect")
-
-
 def build_levels(planes: np.ndarray, scales: np.ndarray, count: int, cell: int) -> list[np.ndarray]:
     """Standardize planes, extend them to whole cells, and return ever smoother padded copies."""
-    extra = [(MARGIN, MARGIN + -side % cell) for side in planes.shape[1:]]
-    level = np.pad(planes, [(0, 0), *extra], "reflect")
-    level -= scales[0, :, None, None]
-    level /= scales[1, :, None, None]
-    levels = [level]
-    for index in range(1, count):
-        level = level[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
-        if index > 1:
-            level = level[:, ::2] + level[:, 1::2]
-            level = (level[:, :, ::2] + level[:, :, 1::2]) / 4
-        level = _padded(level, MARGIN + 1)
-        # Two sums of neighbours along each axis are the binomial blur 1, 2, 1.
-        for _ in range(2):
-            level = level[:, 1:] + level[:, :-1]
-            level = level[:, :, 1:] + level[:, :, :-1]
-        level /= 16
-        levels.append(level)
-    return levels
+    planes = np.pad(planes, [(0, 0), *((0, -side % cell) for side in planes.shape[1:])], "reflect")
+    planes -= scales[0, :, None, None]
+    planes /= scales[1, :, None, None]
+    return list(binomial_levels(planes, count, "reflect", average=True))
 
 
 def learn_cell_filters(

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from synth.recognition.segmentation.cells import Cells
-from synth.recognition.segmentation.discriminant import Discriminant, fit_discriminant
+from synth.recognition.discriminant import Discriminant, fit_discriminant
+from synth.recognition.features.cells import Cells
 from synth.recognition.segmentation.grids import Tile, near_boundary, pooled
 from synth.recognition.segmentation.potts import NO_LABEL
 
@@ -13,21 +13,21 @@ _SAMPLES = 3000
 
 
 @dataclass(frozen=True, eq=False)
-class Canvas:
+class Scene:
     """`visible` and `marks` have a value for each pixel."""
 
     cells: Cells
     visible: np.ndarray
     marks: np.ndarray | None = None
 
-    def grid(self, cell: int) -> "Grid":
+    def grid(self, cell: int) -> "CellGrid":
         """View the image as cells of this side."""
         marks = None if self.marks is None else pooled(self.marks, cell, NO_LABEL)
-        return Grid(self.cells, cell, pooled(self.visible, cell, False), marks)
+        return CellGrid(self.cells, cell, pooled(self.visible, cell, False), marks)
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class CellGrid:
     """A rectangle of cells, whose first is row `top` and column `left` of the whole grid."""
 
     cells: Cells
@@ -37,9 +37,9 @@ class Grid:
     top: int = 0
     left: int = 0
 
-    def crop(self, tile: Tile) -> "Grid":
+    def crop(self, tile: Tile) -> "CellGrid":
         marks = None if self.marks is None else self.marks[tile]
-        return Grid(self.cells, self.cell, self.usable[tile], marks, tile[0].start, tile[1].start)
+        return CellGrid(self.cells, self.cell, self.usable[tile], marks, tile[0].start, tile[1].start)
 
     def constrained(self, labels: np.ndarray) -> np.ndarray:
         """Return `labels` with the marks put in and the hidden cells taken out."""
