@@ -26,7 +26,8 @@ COMMANDS_OPENING = """# Commands
 - The exit status is 0 on success, 1 for bad input or a failed write, 2 for a bad command line and
   130 for Ctrl-C.
 - Arguments and outputs are checked before the long work. Outputs are written whole or not at all, and
-  never over an input.
+  never over an input. [A file that you did not name](reproducibility.md#which-files-are-replaced) is
+  replaced only if synth wrote it.
 - Sizes are width first: `640x480`.
 - `example:NAME` stands for an [included image](../synth/examples/CREDITS.md).
 - [Formats](formats.md) tells how images, masks and folders are read."""
@@ -69,7 +70,7 @@ def command_blocks(name, shared):
     samples = set(shared) <= {option.name for option in command.params}
     yield f"### {name}"
     yield f"`synth {name} {' '.join(command.collect_usage_pieces(context))}`"
-    for paragraph in inspect.cleandoc(command.help).split("\n\n"):
+    for paragraph in [*inspect.cleandoc(command.help).split("\n\n"), command.epilog or ""]:
         yield f"```text{paragraph[1:]}\n```" if paragraph.startswith("\b") else paragraph
     options = [option for option in command.params if isinstance(option, click.Option)]
     yield from option_table([one for one in options if not (samples and one.name in shared)], context)
