@@ -55,9 +55,6 @@ def option(name: str) -> Decorator:
     )
 
 
-quality_option, filters_option, distance_option = map(option, ["quality", "filters", "distance"])
-
-
 def stacked(*decorators: Decorator) -> Decorator:
     """Several options as one decorator."""
     return lambda command: functools.reduce(lambda inner, outer: outer(inner), decorators[::-1], command)
