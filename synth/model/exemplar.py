@@ -26,6 +26,8 @@ class Exemplar:
 
     image: Image
     usable: np.ndarray | None = None
+    corner: tuple[int, int] = (0, 0)
+    """Where it lay in the image that it was cropped from."""
 
     @property
     def values(self) -> np.ndarray:
@@ -36,10 +38,10 @@ class Exemplar:
     def cropped(self) -> "Exemplar":
         """The least rectangle that holds the usable pixels."""
         if self.usable is None or self.usable.all():
-            return Exemplar(self.image)
+            return replace(self, usable=None)
         (box,) = ndimage.find_objects(self.usable.view(np.uint8))
         image, usable = replace(self.image, pixels=self.image.pixels[box]), self.usable[box]
-        return Exemplar(image, None if usable.all() else usable)
+        return Exemplar(image, None if usable.all() else usable, (box[0].start, box[1].start))
 
 
 def listed(images: Any) -> list[Any]:
@@ -151,7 +153,7 @@ def as_exemplars(images: Sequence[ImageLike], mask: Masks = None) -> list[Exempl
         for i, image in enumerate(images)
     ]
     converted = alike([exemplar.image for exemplar in exemplars])
-    return [Exemplar(image, exemplar.usable) for image, exemplar in zip(converted, exemplars, strict=True)]
+    return [replace(exemplar, image=image) for image, exemplar in zip(converted, exemplars, strict=True)]
 
 
 def alike(images: Sequence[Image]) -> list[Image]:

@@ -27,7 +27,7 @@ def evenly_lit(exemplar: Exemplar) -> Exemplar:
             values = np.where(usable, (plane - np.float64(black)) / (high - black), 0).astype(np.float32)
             values = np.minimum(values / _light(values, usable), 1) * np.float64(high - black) + black
             plane[:] = values if pixels.dtype.kind == "f" else np.rint(values)
-    return Exemplar(replace(image, pixels=pixels.reshape(image.pixels.shape)), exemplar.usable)
+    return replace(exemplar, image=replace(image, pixels=pixels.reshape(image.pixels.shape)))
 
 
 def _light(values: np.ndarray, usable: np.ndarray) -> np.ndarray:
