@@ -19,22 +19,22 @@ def classic_bank(channels: int = 1) -> Bank:
     along_y = [kernel.T for kernel in along_x]
     by_size: dict[int, list[np.ndarray]] = {1: [np.ones((1, 1))], 3: along_x + along_y}
     for size, sigma in _LOG_SIGMAS.items():
-        by_size[size] = [_laplacian_of_gaussian(size, sigma)]
+        by_size[size] = [laplacian_of_gaussian(size, sigma)]
     for size, wavelength in _GABOR_WAVELENGTHS.items():
         for angle in np.arange(_ORIENTATIONS) * np.pi / _ORIENTATIONS:
-            gabor = _gabor(size, wavelength, angle)
-            by_size[size] += [gabor.real, gabor.imag]
+            wave = gabor(size, wavelength, angle)
+            by_size[size] += [wave.real, wave.imag]
     stacks = (np.stack(kernels)[:, None] for kernels in by_size.values())
     unit = tuple(unit_stack(stack.reshape(len(stack), -1), stack) for stack in stacks)
     return Bank(unit, "classic").for_channels(channels)
 
 
-def _laplacian_of_gaussian(size: int, sigma: float) -> np.ndarray:
+def laplacian_of_gaussian(size: int, sigma: float) -> np.ndarray:
     y, x = np.indices((size, size)) - size // 2
     return _under_gaussian(x**2 + y**2, sigma)
 
 
-def _gabor(size: int, wavelength: float, angle: float) -> np.ndarray:
+def gabor(size: int, wavelength: float, angle: float) -> np.ndarray:
     y, x = np.indices((size, size)) - size // 2
     return _under_gaussian(
         np.exp(2j * np.pi * (x * np.cos(angle) + y * np.sin(angle)) / wavelength), size / 5

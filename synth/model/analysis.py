@@ -11,8 +11,9 @@ from synth.filters import Bank, classic_bank
 from synth.filters.ica import unconverged_allowed
 from synth.model.channels import Channels, fit_channels
 from synth.model.exemplar import Exemplar
+from synth.model.finishing import FINISHING_SIZE, finishing_target
 from synth.model.grid import value_grid
-from synth.model.held_out import FINISHING_SIZE, finishing_target
+from synth.model.held_out import measure_held_out
 from synth.model.level import Level
 from synth.model.level_analysis import LEAST_WINDOWS, analyze_level
 from synth.model.model import Model
@@ -139,7 +140,7 @@ def build_model(
     grid = value_grid(values[:, None])
     tones = measure_tones(values, grid) if shares is None and palette is None else None
     del values
-    period = None
+    held_out, period = measure_held_out(exemplars, channels, shares), None
     if len(units) == 1 and fixed is None and guide is None:
         units[0], period = in_whole_periods(units[0])
         recipe = for_period(recipe, period)
@@ -178,6 +179,7 @@ def build_model(
         first.metadata,
         tones=tones,
         palette=palette,
+        held_out=held_out,
     )
 
 

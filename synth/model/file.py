@@ -11,6 +11,7 @@ from synth.images import Metadata, check_size
 from synth.model.channels import Channels
 from synth.model.curves import Curve
 from synth.model.grid import Grid
+from synth.model.held_out import read_held_out
 from synth.model.level import Level
 from synth.model.palette import MOST_COLOURS, Palette
 from synth.spectral.fine_bins import BINS
@@ -58,6 +59,7 @@ def read_fields(path: PathLike) -> dict[str, Any]:
         "channels": channels,
         "levels": levels,
         "finishing": _read_finishing(archive, units),
+        "held_out": read_held_out(archive, channels),
         "grid": grid,
         "tones": _read_tones(archive, grid),
         "palette": _read_palette(archive, channels),

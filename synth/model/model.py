@@ -10,6 +10,7 @@ from synth.images import Image, Metadata
 from synth.model.channels import Channels
 from synth.model.file import KIND, VERSION, read_fields
 from synth.model.grid import Grid
+from synth.model.held_out import HeldOut
 from synth.model.level import Level
 from synth.model.palette import Palette
 from synth.spectral.target import Target
@@ -39,6 +40,8 @@ class Model:
         What the exemplar's file said about its channels.
     period
         The height and width of the cell that the exemplar repeats, if it repeats exactly.
+    held_out
+        Histograms that no run sees, by which a sample's error is measured. ``None`` for a flat exemplar.
     """
 
     shape: tuple[int, int]
@@ -54,6 +57,7 @@ class Model:
     metadata: Metadata = field(default_factory=Metadata)
     tones: np.ndarray | None = None
     palette: Palette | None = None
+    held_out: HeldOut | None = None
 
     def __repr__(self) -> str:
         filters = sum(len(level.weights) * level.weights.shape[1] for level in self.levels)
@@ -89,6 +93,8 @@ class Model:
             arrays["tones"] = self.tones
         if self.palette is not None:
             arrays["palette"], arrays["contacts"] = self.palette
+        if self.held_out is not None:
+            arrays |= self.held_out.to_arrays()
         if self.fixed is not None:
             arrays["fixed"] = self.fixed
         if self.period is not None:

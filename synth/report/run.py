@@ -11,6 +11,7 @@ from synth.files import PathLike
 from synth.images import Image
 from synth.images.thumbnails import preview
 from synth.report.figures import save_figure
+from synth.spectral.histograms import Histograms
 from synth.synthesis.trace import Trace
 
 _WORST = 4
@@ -22,7 +23,7 @@ _FREE = (214, 228, 244)
 def plot_run(
     trace: Trace, path: PathLike | None = None, exemplar: Image | np.ndarray | None = None
 ) -> Figure:
-    """Draw a run's fixed pixels, starting noise, sample, energy curve and worst-matched histograms.
+    """Draw a run's fixed pixels, starting noise, sample, energy curve and worst-matched held-out histograms.
 
     Parameters
     ----------
@@ -54,11 +55,11 @@ def plot_run(
         axes.imshow(pixels, cmap="gray", vmin=0, vmax=255)
         axes.set(title=title, xticks=[], yticks=[])
     _draw_energies(middle.subplots(), trace.energies)
-    if len(trace.errors):
-        bottom.suptitle(f"Worst-matched of {len(trace.errors)} histograms; mean L1 error {trace.error:.4f}")
+    if (comparison := trace.comparison) is not None:
+        bottom.suptitle(f"Worst-matched of {len(trace.errors)}; {trace.summary()}", x=0.01, ha="left")
         worst = np.argsort(-trace.errors, kind="stable")[:_WORST]
         for axes, index in zip(bottom.subplots(1, _WORST, sharey=True), worst, strict=False):
-            _draw_histograms(axes, trace, index)
+            _draw_histograms(axes, comparison.reference[index], comparison.measured[index])
         bottom.axes[0].set_ylabel("Share of windows")
         bottom.legend(*bottom.axes[0].get_legend_handles_labels(), loc="upper right", ncols=2, frameon=False)
     if path is not None:
@@ -88,7 +89,8 @@ def _draw_energies(axes: Axes, energies: np.ndarray) -> None:
     axes.margins(x=0)
 
 
-def _draw_histograms(axes: Axes, trace: Trace, index: int) -> None:
-    axes.stairs(trace.target[index], fill=True, color=_EXEMPLAR, label="Exemplar")
-    axes.stairs(trace.reached[index], color=_SAMPLE, linewidth=1.5, label="Sample")
-    axes.set(xlabel=f"Filter {index}: L1 error {trace.errors[index]:.4f}", xticks=[], yscale="log")
+def _draw_histograms(axes: Axes, exemplar: Histograms, sample: Histograms) -> None:
+    axes.stairs(exemplar.shares, exemplar.edges, fill=True, color=_EXEMPLAR, label="Exemplar")
+    axes.stairs(sample.shares, sample.edges, color=_SAMPLE, linewidth=1.5, label="Sample")
+    label = f"Level {sample.level}, filter {sample.filter}: L1 error {exemplar.distances(sample):.4f}"
+    axes.set(xlabel=label, xticks=[], yscale="log")

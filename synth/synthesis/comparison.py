@@ -1,235 +1,198 @@
-"""The distance between two images' spectral representations."""
+"""The distances between images' spectral representations."""
 
-from dataclasses import dataclass, replace
+import logging
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from synth import parallel
-from synth.errors import InputError
+from synth.errors import InputError, check_number
 from synth.files import PathLike
-from synth.filters import Bank, classic_bank, learn_filters
+from synth.filters import Bank
 from synth.filters.learn import read_filters
-from synth.images import Image, full_scale, to_planes
-from synth.model.analysis import FINISHING_SIZE, finishing_target, in_whole_periods
+from synth.images import Image, ImageLike, as_image, full_scale, read_image
 from synth.model.channels import Channels, fit_channels
-from synth.model.exemplar import Exemplar, Picture, as_exemplar, as_image, convert
+from synth.model.exemplar import Exemplar, as_exemplar, convert, listed
+from synth.model.held_out import HeldOut, measure_held_out
 from synth.model.model import Model
-from synth.spectral.distances import DISTANCES
-from synth.spectral.histograms import frequencies
+from synth.spectral.comparison import Comparison
+from synth.spectral.describe import MAX_LEVELS, bank_for, stack_of, with_channels
+from synth.spectral.histograms import measure
 from synth.spectral.stack import Stack
-from synth.spectral.target import REPORTED_BINS, Target, count, measure
 
-_SEAM_SAMPLES, _SEAM_SLACK = 256, 1.2
+_Judge = Callable[[Image], Comparison | None]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
-    """Two images' histograms under the same filters, made by `synth.compare`.
-
-    Attributes
-    ----------
-    kind : str
-        The kind of filter.
-    indices : ndarray
-        The filters' numbers in their bank. Those too large for either image are left out.
-    first, second : ndarray
-        (filters, 16): each image's histograms.
-    rms : float or None
-        The root mean square difference of the pixels, in the first image's units. ``None`` if the sizes
-        differ, or the first is a model.
-    """
-
-    kind: str
-    indices: np.ndarray
-    first: np.ndarray
-    second: np.ndarray
-    rms: float | None
-
-    @property
-    def per_filter(self) -> dict[str, np.ndarray]:
-        """Each filter's distance, under the names l1, l2, chi_square, wasserstein and kl."""
-        return {name: distance(self.first, self.second) for name, distance in DISTANCES.items()}
-
-    @property
-    def total(self) -> dict[str, float]:
-        """The sums over the filters. For independent filters, that of KL is the joint distributions' KL."""
-        return {name: float(values.sum()) for name, values in self.per_filter.items()}
-
-    @property
-    def mean(self) -> dict[str, float]:
-        """The means over the filters. That of L1 is the histogram error that sampling prints."""
-        return {name: total / len(self.indices) for name, total in self.total.items()}
-
-    def to_dict(self) -> dict[str, Any]:
-        """Everything but the histograms, as JSON values."""
-        columns = {"filter": self.indices} | self.per_filter
-        rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-        per_filter = [dict(zip(columns, row, strict=True)) for row in rows]
-        return {
-            "kind": self.kind,
-            "total": self.total,
-            "mean": self.mean,
-            "rms": self.rms,
-            "filters": per_filter,
-        }
-
-    def __repr__(self) -> str:
-        return f"Comparison({len(self.indices)} {self.kind} filters, mean L1 {self.mean['l1']:.4f})"
+class _UnseenColour(Exception):
+    """An image varies in a channel in which the first one does not."""
 
 
 def compare(
-    first: Picture | Model,
-    second: Picture,
+    first: ImageLike | Model,
+    second: ImageLike | Sequence[ImageLike | PathLike],
     *,
     filters: str | Bank | PathLike | None = None,
+    levels: int | None = None,
     wrap: bool | None = None,
     threads: int | None = None,
-) -> Comparison:
-    """Measure how far the second image's histograms lie from the first's.
+) -> Any:
+    """Measure how far other images' histograms lie from the first's.
 
     The images may differ in size, depth and channels. Transparent pixels are left out. Each filter has 16
-    equal bins that span the first image's responses; the end bins take what lies beyond.
+    equal bins that span the first image's responses; the end bins take what lies beyond. The sum of the KL
+    distances is Eq. 5 of [1], and any of the distances can be the D of its Eq. 6.
 
     Parameters
     ----------
     first : ndarray, Image or Model
         The reference, such as an exemplar.
-    second : ndarray or Image
-        The image to measure, such as a sample.
+    second : ndarray or Image, or a list of them or of files
+        The image to measure, such as a sample. A list is measured with one bank and one set of bins.
     filters : {"kmeans", "ica", "pca", "classic"}, Bank or path, optional
-        The kind of 5x5 filter to learn from `first`, or a bank. By default the ICA filters that finish a
-        sample of `first`, or the classic set if `first` is flat or lacks a colour that `second` has.
-    wrap : bool, optional
-        Whether the windows of `second` wrap around its edges, as a tileable sample's do. By default they
-        do if its PNG file says that it tiles, or, under the default filters, if it has no seam and is
-        nearer that way.
+        The kind of 5x5 filter to learn from `first`, or a bank. By default the held-out filters of the error
+        that sampling prints, or the classic set if `first` is flat or lacks a colour that another image has.
+    levels : int, optional
+        With `filters`, use them at this many sizes, each half the one before. By default one.
+    wrap : bool
+        Let the windows of `second` go on across its edges. Then a seam counts against it.
     threads : int, optional
         Threads to use; by default every core.
 
+    Returns
+    -------
+    Comparison, or for a list of images a list of them
+
+    References
+    ----------
+    [1] X. Liu and L. Cheng, "Independent Spectral Representations of Images for Recognition", 2003.
+
     Examples
     --------
-    >>> gravel = synth.example("gravel")
-    >>> synth.compare(gravel, synth.texture(gravel, 256, rng=0), wrap=True).mean["l1"] < 0.01
+    >>> gravel, grass = synth.example("gravel"), synth.example("grass")
+    >>> sample, other = synth.compare(gravel, [synth.texture(gravel, 256, rng=0), grass])
+    >>> sample.mean["l1"] < sample.halves < other.mean["l1"]
     True
     """
-    if isinstance(second, Model):
-        raise InputError("only the first of the two may be a model")
-    chosen = read_filters(filters)
-    image = as_image(second, "the second image")
-    wraps = [_tiles(image) if wrap is None else wrap]
-    if wrap is None and chosen is None and not _tiles(image) and _has_no_seam(image.pixels):
-        wraps.append(True)
-    with parallel.threads(threads):
-        return min((_compare(first, image, chosen, wrap) for wrap in wraps), key=lambda one: one.mean["l1"])
-
-
-def _has_no_seam(pixels: np.ndarray) -> bool:
-    """Whether opposite edges differ about as little as neighbouring rows, and columns, do somewhere."""
-    for lines in (pixels, pixels.swapaxes(0, 1)):
-        sampled = lines[:, :: lines.shape[1] // _SEAM_SAMPLES | 1] / np.float64(2 * lines[0].size)
-        jumps = np.abs(sampled - np.roll(sampled, 1, 0)).reshape(len(lines), -1).sum(1)
-        if jumps[0] > _SEAM_SLACK * jumps[1:].max(initial=0):
-            return False
-    return True
-
-
-def _compare(first: Picture | Model, image: Image, chosen: str | Bank | None, wrap: bool) -> Comparison:
-    other = as_exemplar(image, name="the second image", min_side=1)
-    if isinstance(first, Model):
-        return _compare_with_model(first, chosen, image if first.fixed is not None else other, wrap)
-    whole = as_image(first, "the first image")
-    exemplar = as_exemplar(whole, name="the first image", min_side=1 if chosen else FINISHING_SIZE)
-    rms = _rms(whole, image)
-    if chosen is None:
-        channels = fit_channels([exemplar.values], whole.pixels.ndim)
-        if (theirs := _in_units(other, channels, whole)) is not None:
-            ours = Stack(channels.to_units(exemplar.image.pixels), exemplar.usable)
-            if (target := finishing_target([in_whole_periods(ours)[0] if wrap else ours], None)).stacks:
-                return _measure("ica", _rewrapped(target, ours, whole), theirs, wrap, rms)
-    ours, theirs = _in_common_channels(exemplar, other)
-    bank = _bank(chosen or "classic", exemplar).for_channels(len(ours.planes))
-    target = measure(ours.planes, bank.stacks, REPORTED_BINS, ours.usable, _tiles(whole))
-    result = _measure(bank.kind, target, theirs, wrap, rms)
-    fits = [any(stack is kept for kept in target.stacks) for stack in bank.stacks for _ in stack]
-    return replace(result, indices=np.flatnonzero(fits)[result.indices])
-
-
-def _tiles(image: Image) -> bool:
-    return image.text.get("tileable") == "yes"
-
-
-def _compare_with_model(model: Model, filters: object, other: Exemplar | Image, wrap: bool) -> Comparison:
-    if filters is not None:
+    chosen, sources, wrap = read_filters(filters), listed(second), bool(wrap)
+    if levels is not None:
+        check_number("levels", levels, int, 1, MAX_LEVELS)
+        if chosen is None:
+            raise InputError("the held-out filters have their own levels; give filters too, such as classic")
+    if isinstance(first, Model) and chosen is not None:
         raise InputError("a model has its own filters; compare with its image to use others")
-    theirs = _in_units(other if isinstance(other, Exemplar) else Exemplar(other), model.channels, model.blank)
-    if theirs is None or not model.finishing.stacks:
-        raise InputError("the model is flat or lacks a colour that the image has; compare two images instead")
-    return _measure("ica", model.finishing, theirs, wrap, None)
+    reference = first if isinstance(first, Model) else as_image(first, "the first image")
+    with parallel.threads(threads):
+        try:
+            results = _compare_all(reference, sources, chosen, levels or 1, wrap)
+        except _UnseenColour:
+            if isinstance(reference, Model):
+                raise InputError(
+                    "the model is flat or lacks a colour that the image has; compare two images instead"
+                ) from None
+            logging.getLogger("synth").info(
+                "Using the classic filters, as the first image is flat or lacks a colour"
+            )
+            results = _compare_all(reference, sources, "classic", 1, wrap)
+    return results[0] if sources[0] is second else results
 
 
-def _rewrapped(target: Target, scale: Stack, image: Image) -> Target:
-    if not _tiles(image):
-        return target
-    return target._replace(frequencies=frequencies(count(scale.planes, target, scale.usable, True)))
+def _compare_all(
+    first: Image | Model, sources: Sequence[Any], filters: str | Bank | None, levels: int, wrap: bool
+) -> list[Comparison]:
+    like = first.blank if isinstance(first, Model) else first
+    if isinstance(first, Model):
+        judge = _held_out_judge(first.held_out, first.channels, like, wrap, first.fixed is not None)
+    elif filters is None:
+        exemplar = as_exemplar(first, name="the first image", min_side=1)
+        channels = fit_channels([exemplar.values], first.pixels.ndim)
+        judge = _held_out_judge(measure_held_out([exemplar], channels), channels, like, wrap, False)
+    else:
+        colours = max(_colours(image) for _, image in _read(sources, like))
+        judge = _bank_judge(first, filters, colours, levels, wrap)
+    results = []
+    for name, image in _read(sources, like):
+        if (result := judge(image)) is None:
+            raise InputError(
+                f"no filter fits in both {name} and the first image; one has too few opaque pixels"
+            )
+        results.append(result if isinstance(first, Model) else replace(result, rms=_rms(first, image)))
+    return results
 
 
-def _measure(kind: str, target: Target, other: Stack, wrap: bool, rms: float | None) -> Comparison:
-    counts = count(other.planes, target, other.usable, wrap)
-    if not len(indices := np.flatnonzero(counts.any(1))):
-        raise InputError("no filter fits in both images; they are too small, or too little of them is opaque")
-    first, second = (
-        shares[indices].reshape(len(indices), REPORTED_BINS, -1).sum(2)
-        for shares in (target.frequencies, frequencies(counts))
-    )
-    return Comparison(kind, indices, first, second, rms)
+def _read(sources: Sequence[Any], first: Image) -> Iterator[tuple[str, Image]]:
+    """Each image and its name, one at a time, checked against the first."""
+    for number, source in enumerate(sources, 2):
+        if isinstance(source, Model):
+            raise InputError("only the first of the images may be a model")
+        is_file = isinstance(source, str | os.PathLike)
+        name = str(source) if is_file else f"image {number}"
+        image = read_image(source) if is_file else as_image(source, name)
+        if min(_colours(first), _colours(image)) > 1 and _colours(first) != _colours(image):
+            raise InputError(f"{name} has {_colours(image)} channels and the first image {_colours(first)}")
+        if _has_white(first) != _has_white(image) and not all(map(_ends_at_white, (first, image))):
+            raise InputError(
+                f"{name} ({image.pixels.dtype}) and the first image ({first.pixels.dtype}) have no white in "
+                "common; convert both to one dtype, or scale floats to run from 0 to 1"
+            )
+        yield name, image
 
 
 def _colours(image: Image) -> int:
     return image.channels - image.has_alpha
 
 
-def _in_units(other: Exemplar, channels: Channels, like: Image) -> Stack | None:
-    """An image in another's units, or ``None`` if those cannot tell all its colours apart."""
+def _has_white(image: Image) -> bool:
+    return full_scale(image.pixels.dtype) > 1
+
+
+def _ends_at_white(image: Image) -> bool:
+    """Whether it can be set beside 8 or 16 bits. Floats may overshoot 1 a little, but not run up to 255."""
+    return _has_white(image) or bool(np.nanmax(image.colour) <= 2)
+
+
+def _held_out_judge(
+    held_out: HeldOut | None, channels: Channels, like: Image, wrap: bool, is_object: bool
+) -> _Judge:
+    if held_out is None:
+        raise _UnseenColour
+
+    def judge(image: Image) -> Comparison | None:
+        # An object's transparent pixels are part of it.
+        other = Exemplar(image) if is_object else as_exemplar(image, name="an image", min_side=1)
+        return held_out.compare(Stack(_in_units(other, channels, like), other.usable, wrap))
+
+    return judge
+
+
+def _in_units(other: Exemplar, channels: Channels, like: Image) -> np.ndarray:
+    """An image in the units of another, which leave out that one's constant and repeated channels."""
     image = other.image
-    if _colours(image) > 1 and (image.colour == image.colour[..., :1]).all():
+    if _colours(image) > _colours(like):
+        if (image.colour != image.colour[..., :1]).any():
+            raise _UnseenColour
         image = Image(image.colour[..., 0])
-    if _colours(image) not in (1, _colours(like)):
-        return None
     pixels = np.atleast_3d(convert(image, like, np.result_type(like.pixels.dtype, np.float32)))
     values = Exemplar(Image(pixels), other.usable).values
     for c in range(_colours(like)):
         twin = np.argmax((channels.source == channels.source[c]) & (channels.scale != 0))
         if (values[:, c] != (values[:, twin] if channels.scale[c] else channels.offset[c])).any():
-            return None
-    return Stack(channels.to_units(pixels), other.usable)
+            raise _UnseenColour
+    return channels.to_units(pixels)
 
 
-def _in_common_channels(*exemplars: Exemplar) -> list[Stack]:
-    counts = sorted(_colours(exemplar.image) for exemplar in exemplars)
-    if counts[0] not in (1, counts[1]):
-        raise InputError(f"images of {counts[0]} and of {counts[1]} channels cannot be compared")
-    planes = [to_planes(exemplar.image.colour) for exemplar in exemplars]
-    return [
-        Stack(np.repeat(own, counts[1] // len(own), 0), exemplar.usable)
-        for own, exemplar in zip(planes, exemplars, strict=True)
-    ]
-
-
-def _bank(filters: str | Bank, exemplar: Exemplar) -> Bank:
-    if isinstance(filters, Bank):
-        return filters
-    if filters == "classic":
-        return classic_bank(1)
-    shown = np.ones(exemplar.image.pixels.shape[:2], bool) if exemplar.usable is None else exemplar.usable
-    image = Image(np.dstack([exemplar.image.colour, shown]), has_alpha=True)
-    return learn_filters(image, filters, sizes=[FINISHING_SIZE], rng=0)
+def _bank_judge(first: Image, filters: str | Bank, colours: int, levels: int, wrap: bool) -> _Judge:
+    stack = stack_of(first, None, False)
+    bank = bank_for(stack, filters)
+    bank = bank.for_channels(max(colours, bank.channels))
+    reference = HeldOut(measure(with_channels(stack, bank.channels), bank, levels=levels))
+    return lambda image: reference.compare(with_channels(stack_of(image, None, wrap), bank.channels))
 
 
 def _rms(first: Image, second: Image) -> float | None:
     if first.pixels.shape[:2] != second.pixels.shape[:2]:
-        return None
-    if min(_colours(first), _colours(second)) != 1 and _colours(first) != _colours(second):
         return None
     ratio = full_scale(first.pixels.dtype) / np.float64(full_scale(second.pixels.dtype))
     squares = np.square(np.atleast_3d(first.colour) - np.atleast_3d(second.colour) * ratio).mean(2)

@@ -5,15 +5,13 @@ from functools import partial
 
 import numpy as np
 
+from synth.model.finishing import FINISHING_SIZE
 from synth.model.grid import snap
-from synth.model.held_out import FINISHING_SIZE
 from synth.model.model import Model
 from synth.model.recipes import Recipe
 from synth.sampler.canvas import Canvas, grow
 from synth.sampler.gibbs.finish import Finisher
 from synth.sampler.gibbs.match import match
-from synth.spectral.histograms import frequencies
-from synth.spectral.target import REPORTED_BINS, merged
 from synth.synthesis.settings import Settings
 
 
@@ -38,7 +36,3 @@ def finish(
         match(finisher, settings.match, partial(report, 1.0))
     if settings.grey_levels is not None:
         snap(units, model.grid, finisher.free)
-    if settings.trace is not None:
-        settings.trace.target, settings.trace.reached = (
-            merged(shares, REPORTED_BINS) for shares in (target.frequencies, frequencies(finisher.counts()))
-        )

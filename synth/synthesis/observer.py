@@ -64,6 +64,10 @@ class Observer:
         if (trace := self.settings.trace) is not None:
             trace.free, trace.frames = self.canvas.free, self.frames
             trace.energies = np.reshape(state.energies, (-1, 2))
+            # An object is judged whole, and a texture where it was sampled.
+            trace.score(
+                self.model.held_out, units, None if self.canvas.edges == "frame" else self.canvas.free
+            )
         if self.checkpoint is not None and not self.settings.keep_checkpoint:
             self.checkpoint.path.unlink(missing_ok=True)
         self._report(1)

@@ -49,20 +49,16 @@ def sample_torus(model: Model, shape: tuple[int, int], recipe: Recipe, settings:
         return sample_canvas(model, Canvas(shape), recipe, settings)
     cell = sample_canvas(model, Canvas(period), for_period(recipe, period), settings)
     pixels = np.tile(cell, (*repeats, 1)[: cell.ndim])
-    if pixels.shape[:2] == shape:
-        return pixels
-    # Only whole periods can tile, and a slight stretch is a smaller fault than dislocations.
-    units = model.in_range(resize(model.channels.to_planes(model.channels.to_units(pixels)), shape, True))
-    finish(
-        model,
-        Canvas(shape),
-        units,
-        replace(recipe, finish=False),
-        settings,
-        settings.generator(),
-        lambda _: None,
-    )
-    return model.channels.to_pixels(units)
+    units = model.channels.to_units(pixels)
+    if pixels.shape[:2] != shape:
+        # Only whole periods can tile, and a slight stretch is a smaller fault than dislocations.
+        units = model.in_range(resize(model.channels.to_planes(units), shape, True))
+        recipe = replace(recipe, finish=False)
+        finish(model, Canvas(shape), units, recipe, settings, settings.generator(), lambda _: None)
+        pixels = model.channels.to_pixels(units)
+    if settings.trace is not None:
+        settings.trace.score(model.held_out, units)
+    return pixels
 
 
 def sample_canvas(

@@ -4,6 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from synth.model.held_out import HeldOut
+from synth.spectral.comparison import Comparison
+from synth.spectral.histograms import BINS
+from synth.spectral.stack import Stack
+
 
 @dataclass(eq=False)
 class Trace:
@@ -19,23 +24,55 @@ class Trace:
         The pixels that were sampled, or ``None`` for all.
     energies
         (sweeps, 2): the level of each sweep, counted from the coarsest, and the energy there.
-    target, reached
-        (filters, 16): the finishing histograms of the exemplar and of the sample.
+    comparison : Comparison or None
+        The exemplar and the sample under held-out filters, which the run never saw. ``None`` if the exemplar
+        is flat, or no filter fits in the sample.
+    clipped
+        The share of pixels that `luminance`, `contrast` or a `control` pushed past black or white.
     """
 
     frame_count: int = 0
     frames: list[np.ndarray] = field(default_factory=list)
     free: np.ndarray | None = None
     energies: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
-    target: np.ndarray = field(default_factory=lambda: np.empty((0, 16)))
-    reached: np.ndarray = field(default_factory=lambda: np.empty((0, 16)))
+    comparison: Comparison | None = None
+    clipped: float = 0.0
+
+    def score(self, held_out: HeldOut | None, units: np.ndarray, free: np.ndarray | None = None) -> None:
+        """Set `comparison` from a sample's units, by the windows around its ``free`` pixels."""
+        weights = None if free is None else free.astype(np.float32)
+        self.comparison = None if held_out is None else held_out.compare(Stack(units, weights=weights))
+
+    @property
+    def target(self) -> np.ndarray:
+        """(histograms, 16): the exemplar's held-out histograms."""
+        return np.empty((0, BINS)) if self.comparison is None else self.comparison.first
+
+    @property
+    def reached(self) -> np.ndarray:
+        """The sample's."""
+        return np.empty((0, BINS)) if self.comparison is None else self.comparison.second
 
     @property
     def errors(self) -> np.ndarray:
-        """Each finishing histogram's L1 error, from 0 to 2."""
-        return np.abs(self.reached - self.target).sum(1)
+        """Each held-out histogram's L1 error, from 0 to 2."""
+        return np.empty(0) if self.comparison is None else self.comparison.per_filter["l1"]
 
     @property
     def error(self) -> float:
-        """Their mean; 0 for a flat exemplar, which has no filters."""
-        return float(self.errors.mean()) if len(self.target) else 0.0
+        """Their mean; 0 if there are none."""
+        return 0.0 if self.comparison is None else self.comparison.mean["l1"]
+
+    @property
+    def halves_error(self) -> float | None:
+        """The same error for one half of the exemplar against the other, where that is known."""
+        return None if self.comparison is None else self.comparison.halves
+
+    def summary(self) -> str:
+        """The errors in words, as the command prints them."""
+        if self.comparison is None:
+            return "no histogram error, as the exemplar is flat or the sample too small"
+        halves = (
+            "" if self.halves_error is None else f"; the exemplar's halves differ by {self.halves_error:.4f}"
+        )
+        return f"histogram error {self.error:.4f} (mean L1 on held-out filters{halves})"
