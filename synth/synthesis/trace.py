@@ -70,9 +70,15 @@ class Trace:
 
     def summary(self) -> str:
         """The errors in words, as the command prints them."""
+        clipping = f"; {100 * self.clipped:.3g}% of the pixels clipped" if self.clipped else ""
         if self.comparison is None:
-            return "no histogram error, as the exemplar is flat or the sample too small"
+            return f"no histogram error, as the exemplar is flat or the sample too small{clipping}"
         halves = (
             "" if self.halves_error is None else f"; the exemplar's halves differ by {self.halves_error:.4f}"
         )
-        return f"histogram error {self.error:.4f} (mean L1 on held-out filters{halves})"
+        return f"histogram error {self.error:.4f} (mean L1 on held-out filters{halves}){clipping}"
+
+    def figures(self) -> dict[str, float | None]:
+        """`error`, `halves_error` and `clipped` by name, with ``None`` for what could not be measured."""
+        error = None if self.comparison is None else self.error
+        return {"error": error, "halves_error": self.halves_error, "clipped": self.clipped}

@@ -1,0 +1,1 @@
+"""Stimuli for experiments: a set luminance and contrast, and matched controls."""
