@@ -10,7 +10,7 @@ from synth.spectral.responses import BLOCK, as_weights, filter_block, lay_out
 from synth.spectral.simd import LANES, aligned_zeros, load, maximum, minimum, store, to_ints, where_less
 from synth.spectral.stack import Stack, whole_windows
 
-_BAND = 128
+_BAND = 256
 """Rows of windows in one kernel call. Threads share the bands, and Ctrl-C is seen between them."""
 
 _Band = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
@@ -41,7 +41,7 @@ def count_responses(
 
     def count(band: _Band) -> np.ndarray:
         counts = np.zeros((len(filters), bins))
-        _count(*band, low, scale, aligned_zeros((len(filters), BLOCK), np.uint32), counts)
+        _count(*band, low, scale, np.empty((len(filters), BLOCK), np.uint32), counts)
         return counts
 
     return sum(_over_bands(count, stack, filters, stride), np.zeros((len(filters), bins)))
@@ -61,9 +61,10 @@ def _weighted_windows(stack: Stack, size: int) -> tuple[np.ndarray, np.ndarray]:
         weights = weights[before : before + rows, before : before + columns]
     if usable is not None:
         weights = weights * whole_windows(usable, size)
-    if not weights.any():
+    (down,), (across,) = weights.any(1).nonzero(), weights.any(0).nonzero()
+    if not len(down):
         return planes, weights[:0]
-    (top, bottom), (left, right) = (np.flatnonzero(weights.any(axis))[[0, -1]] for axis in (1, 0))
+    top, bottom, left, right = down[0], down[-1], across[0], across[-1]
     return planes[:, top : bottom + size, left : right + size], weights[top : bottom + 1, left : right + 1]
 
 

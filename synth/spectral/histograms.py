@@ -125,20 +125,17 @@ def _groups(
     stacks: Sequence[Stack], bank: Bank, level: np.ndarray, number: np.ndarray
 ) -> Iterator[tuple[np.ndarray, Stack, np.ndarray]]:
     """Yield the rows that share a level and a filter size, with an image at that level and their filters."""
-    coarsest = level.max(initial=0)
+    coarsest, firsts = level.max(initial=0), np.cumsum([0, *map(len, bank.stacks)])
     for stack in stacks:
         if coarsest and stack.usable is not None:
             # Shrinking would otherwise blend the hidden pixels into the usable ones.
             stack = replace(stack, planes=spread(stack.planes, stack.usable))
         for halvings in range(coarsest + 1):
-            stack, first = stack.shrunk(0.5) if halvings else stack, 0
-            for filters in bank.stacks:
-                rows = np.flatnonzero(
-                    (level == halvings) & (first <= number) & (number < first + len(filters))
-                )
-                if len(rows):
-                    yield rows, stack, filters[number[rows] - first]
-                first += len(filters)
+            stack = stack.shrunk(0.5) if halvings else stack
+            group = np.where(level == halvings, np.searchsorted(firsts, number, "right") - 1, -1)
+            for index, filters in enumerate(bank.stacks):
+                if len(rows := (group == index).nonzero()[0]):
+                    yield rows, stack, filters[number[rows] - firsts[index]]
 
 
 def _roomy_ranges(stack: Stack, filters: np.ndarray, stride: int) -> tuple[np.ndarray, np.ndarray]:
