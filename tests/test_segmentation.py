@@ -218,7 +218,7 @@ def test_mistakes_are_named(image, options, message):
 
 def test_an_image_on_another_scale_than_the_model_is_refused(model):
     with pytest.raises(synth.InputError, match="times those"):
-        synth.segment(MOSAIC.astype(float), model=model)
+        synth.segment(MOSAIC * 1e6, model=model)
 
 
 def drawing(kind):

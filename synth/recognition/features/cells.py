@@ -23,7 +23,6 @@ _PIECE = 8  # Larger cells are counted in pieces of this side, which stay in cac
 _CHUNK = 512  # Cells in one call of the kernel.
 _FILTER_WINDOWS = 3000
 _GAIN = 0.7  # Spreads values of unit variance over the bins.
-_FAINT = 0.1  # Contrast below this share of the typical one is not amplified.
 
 
 @kernel
@@ -36,6 +35,7 @@ def _count_cells(
     span: int,
     offsets: np.ndarray,
     weights: np.ndarray,
+    faint: float,
     patches: np.ndarray,
     block: np.ndarray,
     counts: np.ndarray,
@@ -47,7 +47,7 @@ def _count_cells(
     many cells wherever they lie. Each response is divided by the contrast (the RMS of all responses),
     squashed into -2 to 2, and shared between the two nearest of the bins at -2, -1, 0, 1 and 2.
     """
-    channels = planes.shape[0]
+    channels, filters = planes.shape[0], weights.shape[0]
     centre, share = offsets[offsets.size // 2], 1 / (side * side)
     for first in range(0, tops.size, BLOCK):
         filled = min(BLOCK, tops.size - first)
@@ -67,19 +67,19 @@ def _count_cells(
                 filter_block(patches, offsets, start, weights, block)
                 for lane in range(0, BLOCK, LANES):
                     energy = splat(0.0)
-                    for f in range(FILTERS):
+                    for f in range(filters):
                         response = load(block, f * BLOCK + lane)
                         energy = fma(response, response, energy)
-                    energy = sqrt(energy * (1 / FILTERS))
-                    gain = _GAIN / (energy + _FAINT)
-                    for f in range(FILTERS + 1 + channels):
-                        if f < FILTERS:
+                    energy = sqrt(energy * (1 / filters))
+                    gain = _GAIN * max(faint + 0.5, 1.0) / (energy + faint)
+                    for f in range(filters + 1 + channels):
+                        if f < filters:
                             z = load(block, f * BLOCK + lane) * gain
-                        elif f == FILTERS:
+                        elif f == filters:
                             # The squashing below turns this into (energy - 0.7) / (energy + 0.7).
                             z = (energy - 0.7) / sqrt(fma(energy, 2.8, 1e-6))
                         else:
-                            plane = (f - FILTERS - 1) * span * span * BLOCK
+                            plane = (f - filters - 1) * span * span * BLOCK
                             z = load(patches, plane + start + centre + lane) * _GAIN
                         position = 2.0 * z / sqrt(fma(z, z, 1.0))
                         for b in range(BINS):
@@ -91,9 +91,9 @@ def _count_cells(
                 out[first + lane, feature] = counts[feature, lane]
 
 
-def level_width(channels: int) -> int:
+def level_width(channels: int, filters: int = FILTERS) -> int:
     """The length of one level's histograms: the filters, their energy, and each channel's values."""
-    return (FILTERS + 1 + channels) * BINS
+    return (filters + 1 + channels) * BINS
 
 
 def level_count(cell: int) -> int:
@@ -158,14 +158,22 @@ def learn_cell_filters(
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """An image's levels with their filters, ready to give the histograms of any cells."""
+    """An image's levels with their filters, ready to give the histograms of any cells.
+
+    Contrast below `faint` times the typical one is not amplified. A multiple of four filters is needed.
+    """
 
     levels: Sequence[np.ndarray]
     filters: np.ndarray
+    faint: float = 0.1
 
-    def histograms(self, ys: np.ndarray, xs: np.ndarray, cell: int) -> np.ndarray:
-        """Return a row for each cell of side `cell`, a power of two, whose top left pixel is `ys`, `xs`."""
-        count, width = min(level_count(cell), len(self.levels)), level_width(len(self.levels[0]))
+    def histograms(self, ys: np.ndarray, xs: np.ndarray, cell: int, count: int | None = None) -> np.ndarray:
+        """Return a row for each cell of side `cell`, a power of two, whose top left pixel is `ys`, `xs`.
+
+        It covers the first `count` levels, by default those that suit the cell.
+        """
+        count = count or min(level_count(cell), len(self.levels))
+        width = level_width(len(self.levels[0]), self.filters.shape[1])
         out = np.empty((len(ys), count, width), np.float32)
 
         def fill(start: int) -> None:
@@ -178,7 +186,8 @@ class Cells:
 
     def _level_histograms(self, index: int, ys: np.ndarray, xs: np.ndarray, cell: int) -> np.ndarray:
         planes, step, dilation = self.levels[index], _step(index), _dilation(index)
-        side, reach, width = cell // step, TAPS // 2 * dilation, level_width(len(planes))
+        side, reach = cell // step, TAPS // 2 * dilation
+        width = level_width(len(planes), self.filters.shape[1])
         piece = min(side, _PIECE)
         span, taps = piece + 2 * reach, np.arange(TAPS) * dilation
         out = np.empty((len(ys), width), np.float32)
@@ -191,8 +200,9 @@ class Cells:
             span,
             ((taps[:, None] * span + taps) * BLOCK).ravel(),
             as_weights(self.filters[index]),
+            self.faint,
             aligned_zeros(len(planes) * span * span * BLOCK),
-            aligned_zeros((FILTERS, BLOCK)),
+            aligned_zeros((self.filters.shape[1], BLOCK)),
             aligned_zeros((width, BLOCK)),
             out,
         )

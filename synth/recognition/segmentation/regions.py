@@ -47,9 +47,8 @@ class _Embedding:
 
     def disorder(self, labels: np.ndarray) -> float:
         """How poor a labelling is: the spread of the windows within their regions, plus boundary length."""
-        residuals = (
-            self.windows - class_means(self.windows, np.arange(len(labels)), labels, labels.max() + 1)[labels]
-        )
+        means = class_means(self.windows, np.arange(len(labels)), labels, labels.max() + 1)
+        residuals = self.windows - means[labels]
         scatter = residuals.T @ residuals / len(labels) + 0.05 * np.eye(residuals.shape[1])
         contact = _contact(self.as_grid(labels))
         return np.linalg.slogdet(scatter)[1] + 5 * (contact.sum() - contact.trace()) / len(labels)
@@ -121,7 +120,7 @@ def _cluster(points: np.ndarray, count: int, rng: np.random.Generator) -> np.nda
     from scipy.cluster import vq  # scikit-learn's takes longer to import than a whole image to segment.
 
     sample = points[:: max(len(points) // (80 * count), 1)]
-    centres = vq.kmeans(sample, min(count, len(sample)), iter=1, thresh=1e-2, rng=rng)[0]
+    centres = vq.kmeans(sample, min(count, len(sample)), iter=1, thresh=1e-2, seed=rng)[0]
     return renumbered(vq.vq(points, centres)[0])[1]
 
 
