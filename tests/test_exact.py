@@ -9,14 +9,12 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
-from synth.filters import ica_filters, sample_windows
 from synth.model.grid import Grid, value_grid
 from synth.parallel import threads
 from synth.sampler.gibbs import sweeps as exact
-from synth.sampler.gibbs.finish import Finisher
 from synth.sampler.gibbs.layout import Rule
 from synth.sampler.gibbs.sweeps import sweep
-from synth.spectral.target import BINS, REPORTED_BINS, Target, count, l1_errors, measure
+from synth.spectral.target import Target, measure
 
 
 def naive_counts(planes, target, usable=None, wrap=True):
@@ -184,48 +182,3 @@ def test_measure_counts_usable_windows_and_leaves_out_filters_that_do_not_fit():
 )
 def test_value_grid(values, grid):
     np.testing.assert_allclose(np.ravel(value_grid(np.array([[values]], np.float32))), grid)
-
-
-def finish(planes, *args, **options):
-    finisher = Finisher(planes, *args, **options)
-    finisher.finish()
-    return finisher.errors()
-
-
-def finishing_target(planes):
-    return measure(
-        planes, [ica_filters(sample_windows([planes], 5, 4000, rng=0), 24, iterations=10, rng=0)], BINS
-    )
-
-
-@pytest.mark.parametrize("scale", [1, 16, 257, 1 / 255])
-def test_finish_mends_a_blurred_image_with_small_moves(gravel, scale):
-    exemplar = gravel[None] * np.float32(scale)
-    target, grid = finishing_target(exemplar), value_grid(exemplar)
-    start = 0.9 * exemplar + 0.1 * ndimage.gaussian_filter(exemplar, (0, 1, 1))
-    planes = start.copy()
-    errors = finish(planes, target, grid, wrap=False, rng=0)
-    assert l1_errors(count(start, target), target, REPORTED_BINS).mean() > 0.03
-    assert l1_errors(naive_counts(planes, target, wrap=False), target, REPORTED_BINS).mean() < 0.01
-    assert errors.mean() < 0.01
-    assert (planes - start).std() < 0.1 * exemplar.std()
-    steps = (planes - grid.low) / grid.step
-    np.testing.assert_allclose(steps, np.rint(steps), atol=0.01)
-
-
-def test_finish_adds_no_noise_to_a_two_level_image():
-    y, x = np.mgrid[:72, :72]
-    exemplar, start = (((y // side + x // side) % 2 * 255).astype(np.float32)[None] for side in (8, 9))
-    planes = start.copy()
-    finish(planes, finishing_target(exemplar), value_grid(exemplar), rng=0)
-    assert set(np.unique(planes)) == {0, 255}
-    assert (planes != start).mean() < 0.01
-
-
-@pytest.mark.parametrize("stacks", [[], [np.ones((2, 1, 3, 3), np.float32)]])
-def test_finish_leaves_a_flat_image_flat(stacks):
-    exemplar = np.full((1, 16, 16), 90, np.float32)
-    planes = np.full((1, 20, 30), 90.2, np.float32)
-    errors = finish(planes, measure(exemplar, stacks, BINS), value_grid(exemplar), rng=0)
-    assert (planes == 90).all()
-    assert not errors.any()

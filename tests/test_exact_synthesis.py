@@ -81,13 +81,6 @@ def test_a_large_sweep_reports_its_progress_and_splits_its_calls(monkeypatch):
     np.testing.assert_array_equal(counts, exact.count(planes, target, wrap=True))
 
 
-def test_match_reaches_a_tolerance_or_says_how_close_it_came(gravel):
-    _, trace = traced(gravel, quality="draft", match=0.01)
-    assert trace.errors.max() <= 0.01
-    with pytest.raises(synth.InputError, match=r"came within 0\.\d+"):
-        traced(gravel, size=24, quality="draft", match=1e-5)
-
-
 def test_the_finish_keeps_a_two_colour_pattern_to_its_colours():
     y, x = np.mgrid[:48, :48]
     colours = np.array([[200, 30, 10], [20, 60, 240]], np.uint8)

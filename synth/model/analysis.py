@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from synth.filters import Bank, classic_bank
 from synth.filters.ica import unconverged_allowed
 from synth.model.channels import Channels, fit_channels
 from synth.model.exemplar import Exemplar
-from synth.model.finishing import FINISHING_SIZE, finishing_target
 from synth.model.grid import value_grid
 from synth.model.held_out import measure_held_out
 from synth.model.level import Level
@@ -25,6 +23,8 @@ from synth.spectral.noise import Noise, measure_noise
 from synth.spectral.period import find_period
 from synth.spectral.pyramid import resize, scaled, spread
 from synth.spectral.stack import Stack, whole_windows
+
+_LEAST_WINDOW = 5
 
 
 def _scales(shape: tuple[int, ...], side: float, recipe: Recipe) -> list[tuple[float, float]]:
@@ -85,7 +85,7 @@ def _bank_on_planes(filters: str | Bank, channels: Channels, has_alpha: bool) ->
 
 def can_teach(usable: np.ndarray) -> bool:
     """Whether a mask holds enough whole windows to learn from."""
-    return bool(np.count_nonzero(whole_windows(usable, FINISHING_SIZE)) >= LEAST_WINDOWS)
+    return bool(np.count_nonzero(whole_windows(usable, _LEAST_WINDOW)) >= LEAST_WINDOWS)
 
 
 def _check_alike(exemplars: Sequence[Exemplar]) -> None:
@@ -145,7 +145,7 @@ def build_model(
         units[0], period = in_whole_periods(units[0])
         recipe = for_period(recipe, period)
 
-    jobs: list[partial] = [partial(finishing_target, units, shares)]
+    described: list[Level | None] = []
     if len(channels.axes):
         full = [_on_planes(one, channels) for one in units]
         full = full if guide is None else guide(full)
@@ -160,16 +160,14 @@ def build_model(
             rng = np.random.default_rng([index, 1])
             return analyze_level(pyramid[index], shares, scales[index], noise, recipe, fixed is not None, rng)
 
-        jobs += [partial(describe, index) for index in reversed(range(len(scales)))]
-    with unconverged_allowed():
-        finishing, *described = thread_map(lambda job: job(), jobs)
+        with unconverged_allowed():
+            described = thread_map(describe, range(len(scales))[::-1])
     levels = tuple(level for level in reversed(described) if level is not None)
     shape = first.pixels.shape[:2]
     return Model(
         shape,
         channels,
         levels,
-        finishing,
         grid,
         fixed,
         first.has_alpha,

@@ -1,8 +1,8 @@
 """The way from an image's pixels to the planes that the sampler moves, and back.
 
 *Units* are the distinct channels as float32: the saved integers themselves, or for other data a range of
-65535. Exact sweeps work on those. *Planes* are their principal axes, without the empty ones, so that grey
-saved as RGB can grow no colour. Transport sweeps work on those.
+65535. *Planes* are their principal axes, without the empty ones, so that grey saved as RGB can grow no
+colour. The samplers work on planes.
 """
 
 from collections.abc import Mapping, Sequence

@@ -17,8 +17,6 @@ from synth.model.palette import MOST_COLOURS, Palette
 from synth.spectral.fine_bins import BINS
 from synth.spectral.noise import LAGS, Noise
 from synth.spectral.responses import FILTER_STEP
-from synth.spectral.target import BINS as FINISHING_BINS
-from synth.spectral.target import Target
 
 KIND, VERSION = "synthesis model", 2
 _DTYPES = [
@@ -58,7 +56,6 @@ def read_fields(path: PathLike) -> dict[str, Any]:
         "shape": shape,
         "channels": channels,
         "levels": levels,
-        "finishing": _read_finishing(archive, units),
         "held_out": read_held_out(archive, channels),
         "grid": grid,
         "tones": _read_tones(archive, grid),
@@ -148,17 +145,6 @@ def _read_channels(archive: Archive) -> Channels:
         curves,
         phases,
     )
-
-
-def _read_finishing(archive: Archive, units: int) -> Target:
-    if "finishing_filters" not in archive:
-        return Target((), np.empty(0, np.float32), np.empty(0, np.float32), np.empty((0, FINISHING_BINS)))
-    filters = _bounded(archive, "finishing_filters", np.float32, (None, units, 5, 5))
-    low, high = _bounded(archive, "finishing_ranges", np.float32, (2, len(filters)))
-    _require(
-        archive, "finishing_ranges", len(filters) and filters.any((1, 2, 3)).all() and (low < high).all()
-    )
-    return Target((filters,), low, high, _shares(archive, "finishing_shares", (len(filters), FINISHING_BINS)))
 
 
 def _read_level(archive: Archive, prefix: str, planes: int, guides: int) -> Level:

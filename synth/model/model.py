@@ -13,7 +13,6 @@ from synth.model.grid import Grid
 from synth.model.held_out import HeldOut
 from synth.model.level import Level
 from synth.model.palette import Palette
-from synth.spectral.target import Target
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,10 +27,8 @@ class Model:
         Its dtype and colour axes.
     levels
         What each scale must match, coarsest first.
-    finishing
-        The ICA filters and histograms that the saved pixels must match.
     grid
-        The values that those pixels may take.
+        The values that saved pixels may take.
     tones, palette
         How common each of those values is; or, if the exemplar has only a few colours, those.
     fixed
@@ -47,7 +44,6 @@ class Model:
     shape: tuple[int, int]
     channels: Channels
     levels: tuple[Level, ...]
-    finishing: Target
     grid: Grid
     fixed: np.ndarray | None = None
     has_alpha: bool = False
@@ -77,16 +73,12 @@ class Model:
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The model's arrays, by their names in the file."""
-        channels, finishing = self.channels, self.finishing
+        channels = self.channels
         arrays = {
             name: getattr(channels, name) for name in ("source", "offset", "scale", "mean", "axes", "inverse")
         }
         arrays["grid"] = np.array(self.grid)
         arrays |= {f"curve_{channel}": np.array(curve) for channel, curve in channels.curves.items()}
-        if finishing.stacks:
-            arrays["finishing_filters"] = finishing.stacks[0]
-            arrays["finishing_ranges"] = np.array([finishing.low, finishing.high])
-            arrays["finishing_shares"] = finishing.frequencies
         if channels.phases is not None:
             arrays["phases"] = channels.phases
         if self.tones is not None:

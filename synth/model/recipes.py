@@ -28,8 +28,6 @@ class Recipe:
         The coarsest level's side, the most halvings that may lead to it, and how closely levels follow.
     rounds, windows_per_filter, whitening, emphasis
         The settings of k-means.
-    finish
-        Whether exact sweeps follow.
     bank, levels
         The kind of filter to learn, or a bank to use; and the number of levels, if not the usual.
     """
@@ -48,7 +46,6 @@ class Recipe:
     windows_per_filter: float = 4
     whitening: float = 0.32
     emphasis: float = 2.4
-    finish: bool = True
     bank: str | Bank = "kmeans"
     levels: int | None = None
 
@@ -60,7 +57,6 @@ TEXTURE = {
         filters=(200, 300, 380, 400, 800),
         area=(5, 10, 13, 16),
         levels_per_octave=2.5,
-        finish=False,
     ),
     "normal": Recipe(
         Schedule((38, 90, 145, 145, 200, 400)),
@@ -95,7 +91,7 @@ _object = partial(
 )
 
 OBJECT = {
-    "draft": _object(_object_schedule((30, 50, 100), restarts=4), filters=(256,), area=(13,), finish=False),
+    "draft": _object(_object_schedule((30, 50, 100), restarts=4), filters=(256,), area=(13,)),
     "normal": _object(_object_schedule((150, 170, 220), restarts=8), filters=(768,), area=(20,)),
     "best": _object(_object_schedule((1200, 1000, 800), restarts=16), filters=(2048,), area=(25,)),
 }

@@ -1,38 +1,44 @@
 """The last step of a run, on the values that get saved."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
-from synth.model.finishing import FINISHING_SIZE
 from synth.model.grid import snap
 from synth.model.model import Model
-from synth.model.recipes import Recipe
 from synth.sampler.canvas import Canvas, grow
 from synth.sampler.gibbs.finish import Finisher
+from synth.sampler.gibbs.heat_bath import level_target
 from synth.sampler.gibbs.match import match
+from synth.spectral.target import BINS, Target
 from synth.synthesis.settings import Settings
+
+
+def _on_units(model: Model) -> Target:
+    """The first group of the full-size level, as filters of the units."""
+    target = level_target(model.levels[-1], slice(1), BINS)
+    stack = np.einsum("fpyx,pu->fuyx", target.stacks[0][:, : len(model.channels.axes)], model.channels.axes)
+    shift = stack.sum((2, 3)) @ model.channels.mean
+    return Target((stack.copy(),), target.low + shift, target.high + shift, target.frequencies)
 
 
 def finish(
     model: Model,
     canvas: Canvas,
     units: np.ndarray,
-    recipe: Recipe,
     settings: Settings,
     rng: np.random.Generator,
-    report: Callable[[float], None],
+    tick: Callable[[], None],
 ) -> None:
-    """Move ``units`` onto the values that get saved, and match the finishing histograms there."""
-    target, free, wrap = model.finishing, canvas.free, canvas.wraps
+    """Move ``units`` onto the values that get saved, and meet ``settings.match`` there."""
+    free = np.ones(canvas.shape, bool) if canvas.free is None else canvas.free
     grid = model.grid if settings.grey_levels is None else model.grid.thinned(settings.grey_levels)
-    usable = None if free is None or canvas.edges == "frame" else grow(free, FINISHING_SIZE - 1, wrap)
-    finisher = Finisher(units, target, grid, free=free, usable=usable, wrap=wrap, rng=rng)
-
-    if recipe.finish:
-        finisher.finish(report)
-    if settings.match is not None:
-        match(finisher, settings.match, partial(report, 1.0))
+    snap(units, grid, free)
+    if settings.match is not None and model.levels:
+        usable = None if canvas.edges == "frame" else grow(free, 2 * model.levels[-1].radius, canvas.wraps)
+        finisher = Finisher(
+            units, _on_units(model), grid, free=free, usable=usable, wrap=canvas.wraps, rng=rng
+        )
+        match(finisher, settings.match, tick)
     if settings.grey_levels is not None:
-        snap(units, model.grid, finisher.free)
+        snap(units, model.grid, free)

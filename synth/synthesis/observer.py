@@ -14,7 +14,7 @@ from synth.spectral.pyramid import resize, scaled
 from synth.synthesis.settings import Settings
 
 _FRAME_SIDE = 512
-_ANNEALING_SHARE, _FINISHING_SHARE = 0.93, 0.06
+_ANNEALING_SHARE = 0.98
 """Of the progress bar."""
 
 
@@ -55,8 +55,8 @@ class Observer:
     def within_sweep(self, share: float) -> None:
         self._report(_ANNEALING_SHARE * (self.progress.work + share * self.progress.next_sweep))
 
-    def finishing(self, share: float) -> None:
-        self._report(_ANNEALING_SHARE + _FINISHING_SHARE * share)
+    def finishing(self) -> None:
+        self._report(_ANNEALING_SHARE)
 
     def conclude(self, state: State, units: np.ndarray) -> None:
         if self.frame_count:

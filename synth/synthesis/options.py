@@ -69,7 +69,10 @@ class Options(TypedDict, total=False):
     final_temperature: Annotated[float | None, Option("Where every level ends.", high=1e6)]
     bins: Annotated[int | None, Option("Bins of a histogram, for the Gibbs sampler.", low=2, high=256)]
     grey_levels: Annotated[int | None, Option("Values of a pixel, for the Gibbs sampler.", low=2, high=65536)]
-    match: Annotated[float | None, Option("Go on until every histogram's L1 error is within this.", high=2)]
+    match: Annotated[
+        float | None,
+        Option("Go on until the model's own full-size histograms are within this L1 error.", high=2),
+    ]
     checkpoint: Annotated[
         "PathLike | None",
         Option("A file to save the run in and to resume it from. It is removed at the end.", group=None),

@@ -1,7 +1,5 @@
 """One run of the sampler: anneal the planes, finish on the saved values, and put the fixed pixels back."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from synth.errors import InputError
@@ -53,8 +51,7 @@ def sample_torus(model: Model, shape: tuple[int, int], recipe: Recipe, settings:
     if pixels.shape[:2] != shape:
         # Only whole periods can tile, and a slight stretch is a smaller fault than dislocations.
         units = model.in_range(resize(model.channels.to_planes(units), shape, True))
-        recipe = replace(recipe, finish=False)
-        finish(model, Canvas(shape), units, recipe, settings, settings.generator(), lambda _: None)
+        finish(model, Canvas(shape), units, settings, settings.generator(), lambda: None)
         pixels = model.channels.to_pixels(units)
     if settings.trace is not None:
         settings.trace.score(model.held_out, units)
@@ -82,13 +79,13 @@ def sample_canvas(
     chosen = None
     if model.palette is not None and settings.match is None and settings.grey_levels is None:
         chosen = model.palette.choose(units, model.channels, canvas.wraps, in_proportion)
-        units, recipe = model.channels.to_units(chosen), replace(recipe, finish=False)
+        units = model.channels.to_units(chosen)
     elif model.tones is not None and in_proportion:
         match_tones(units, model.tones, model.grid)
     model.grid.clip(units)
     if fixed is not None and canvas.free is not None:
         units = np.where(canvas.free, units, fixed)
-    finish(model, canvas, units, recipe, settings, state.rng, observer.finishing)
+    finish(model, canvas, units, settings, state.rng, observer.finishing)
     observer.conclude(state, units)
     if chosen is None:
         return model.channels.to_pixels(units)

@@ -1,7 +1,6 @@
 """Finish a sample with cold exact sweeps on the values that get saved."""
 
 from collections.abc import Callable
-from itertools import cycle, islice
 
 import numpy as np
 
@@ -11,12 +10,7 @@ from synth.sampler.gibbs.layout import Rule
 from synth.sampler.gibbs.sweeps import sweep
 from synth.spectral.target import REPORTED_BINS, Target, count, l1_errors
 
-TOLERANCE = 0.009
-"""The mean L1 error, in the reported bins, that ends a finish."""
-_MOST_SWEEPS = 6
-_FIRST_REACH, _LATER_REACH = 0.25, 0.4
-_ENOUGH = 0.003
-"""A tile stops at its share of this mean L2 distance between cumulative histograms."""
+_LATER_REACH = 0.4
 _DEVIATIONS = 1.5
 """The longest stride, in deviations of the differences between neighbouring pixels."""
 _FOREIGN = 0.05
@@ -115,17 +109,3 @@ class Finisher:
             rng=self.rng,
         )
         return l1_errors(counts, target, REPORTED_BINS)
-
-    def finish(self, progress: Callable[[float], None] | None = None) -> None:
-        """Bring the mean error under `TOLERANCE`, or as near as a few sweeps of small moves get.
-
-        Most images need one sweep, so ``progress`` is told the share of the first that is done.
-        """
-        rules = gentle_rules(self.planes, self.grid) if self.target.stacks else []
-        history = [np.inf] * len(rules)
-        for number, rule in enumerate(islice(cycle(rules), _MOST_SWEEPS)):
-            rule = rule if number else rule._replace(reach=_FIRST_REACH)
-            error = self.sweep(rule, self.target, _ENOUGH, None if number else progress).mean()
-            if error <= TOLERANCE or error > 0.9 * history[-len(rules)]:
-                return
-            history.append(error)

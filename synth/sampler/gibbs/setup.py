@@ -12,7 +12,7 @@ from synth.sampler.gibbs.heat_bath import BINS, HeatBath, Method, exact_schedule
 
 
 def gibbs_recipe(recipe: Recipe, quality: str) -> Recipe:
-    return replace(recipe, schedule=exact_schedule(recipe.schedule, quality, recipe.levels), finish=True)
+    return replace(recipe, schedule=exact_schedule(recipe.schedule, quality, recipe.levels))
 
 
 def gibbs_sweeper(
