@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image as pillow
 
 import synth
-from synth.spectral.describe import histograms
+from synth import histograms
 from synth.spectral.histograms import measure, recount
 from synth.spectral.stack import Stack
 
@@ -71,6 +71,12 @@ def test_rows_are_labelled_and_left_out_where_a_filter_does_not_fit(gravel):
     np.testing.assert_allclose(pixels.shares, np.histogram(gravel / 255, pixels.edges)[0] / gravel.size)
 
 
+def test_kernels_of_ones_own(gravel):
+    difference = histograms(gravel, [np.ones((1, 1)), [[-1, 1], [0, 0]]], bins=9)[1]
+    expected = np.histogram(np.diff(gravel / 255)[:-1], difference.edges)[0]
+    np.testing.assert_allclose(difference.shares, expected / expected.sum())
+
+
 def test_one_image_lends_its_bins_to_another(gravel):
     first = histograms(gravel, "pca", levels=2)
     for same in (gravel * np.uint16(257), np.dstack([gravel] * 3), pillow.fromarray(gravel).convert("P")):
@@ -92,7 +98,9 @@ def test_hidden_pixels_influence_no_level(gravel):
         histograms(np.where(mask, np.nan, gravel), mask=mask)
 
 
-@pytest.mark.parametrize("options", [{"levels": 0}, {"bins": 2.5}, {"filters": "gabor"}])
+@pytest.mark.parametrize(
+    "options", [{"levels": 0}, {"bins": 2.5}, {"filters": "gabor"}, {"filters": np.eye(3)}]
+)
 def test_bad_options_are_named(gravel, options):
     with pytest.raises(synth.InputError, match=next(iter(options))):
         histograms(gravel, **options)

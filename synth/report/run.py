@@ -56,7 +56,9 @@ def plot_run(
         axes.set(title=title, xticks=[], yticks=[])
     _draw_energies(middle.subplots(), trace.energies)
     if (comparison := trace.comparison) is not None:
-        bottom.suptitle(f"Worst-matched of {len(trace.errors)}; {trace.summary()}", x=0.01, ha="left")
+        bottom.suptitle(
+            f"Worst-matched of {len(trace.errors)}; {trace.summary()}", x=0.01, ha="left", size=10
+        )
         worst = np.argsort(-trace.errors, kind="stable")[:_WORST]
         for axes, index in zip(bottom.subplots(1, _WORST, sharey=True), worst, strict=False):
             _draw_histograms(axes, comparison.reference[index], comparison.measured[index])

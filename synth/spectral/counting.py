@@ -37,7 +37,7 @@ def count_responses(
 ) -> np.ndarray:
     """(filters, bins) weights of the windows in equal bins; the end bins take what lies beyond."""
     low = np.array(low, np.float32)
-    scale = (bins / np.maximum(high - low, 1e-20)).astype(np.float32)
+    scale = (bins / np.maximum(high - low, 1e-33)).astype(np.float32)
 
     def count(band: _Band) -> np.ndarray:
         counts = np.zeros((len(filters), bins))
@@ -61,7 +61,7 @@ def _weighted_windows(stack: Stack, size: int) -> tuple[np.ndarray, np.ndarray]:
         weights = weights[before : before + rows, before : before + columns]
     if usable is not None:
         weights = weights * whole_windows(usable, size)
-    (down,), (across,) = weights.any(1).nonzero(), weights.any(0).nonzero()
+    (down,), (across,) = np.nonzero(weights.any(1)), np.nonzero(weights.any(0))
     if not len(down):
         return planes, weights[:0]
     top, bottom, left, right = down[0], down[-1], across[0], across[-1]

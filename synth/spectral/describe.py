@@ -1,5 +1,8 @@
 """From a user's image to its histograms."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from synth import parallel
@@ -7,17 +10,19 @@ from synth.errors import InputError, check_number
 from synth.files import PathLike
 from synth.filters import Bank, classic_bank, learn_filters
 from synth.filters.learn import read_filters
-from synth.images import Image, ImageLike, as_image, as_mask, check_image, to_planes
+from synth.images import Image, ImageLike, as_image, as_mask, to_planes
 from synth.spectral.histograms import BINS, Histograms, measure, recount
 from synth.spectral.stack import Stack
 
 MAX_LEVELS, MAX_BINS = 12, 4096
 _LEARNED_SIZE = 5
+_LARGEST = 1e30
+"""Sums of larger values could leave float32's range."""
 
 
 def histograms(
     image: ImageLike,
-    filters: str | Bank | PathLike | Histograms = "classic",
+    filters: str | Bank | PathLike | Sequence[np.ndarray] | np.ndarray | Histograms = "classic",
     *,
     levels: int | None = None,
     bins: int | None = None,
@@ -34,10 +39,10 @@ def histograms(
     ----------
     image : ndarray, Image or Pillow image
         Only windows that lie wholly on its opaque pixels count.
-    filters : {"classic", "ica", "pca", "kmeans"}, Bank, path or Histograms
-        The classic set, a kind of 5x5 filter to learn from the image, or a bank. A grey bank is applied to
-        each channel in turn. Another image's histograms lend their filters, levels and bins, so that the
-        two can be compared.
+    filters : {"classic", "ica", "pca", "kmeans"}, Bank, path, arrays or Histograms
+        The classic set, a kind of 5x5 filter to learn from the image, a bank, or a list of your own square
+        kernels. A grey filter is applied to each channel in turn. Another image's histograms lend their
+        filters, levels and bins, so that the two can be compared.
     levels : int, optional
         Filter at this many sizes, each half the one before. By default the full size alone. A filter has no
         histogram at a level that is too small for it.
@@ -74,22 +79,33 @@ def histograms(
             levels, bins = 1 if levels is None else levels, BINS if bins is None else bins
             check_number("levels", levels, int, 1, MAX_LEVELS)
             check_number("bins", bins, int, 1, MAX_BINS)
-            bank = bank_for(stack, read_filters(filters) or "classic")
+            bank = bank_for(stack, _chosen(filters))
             found = measure(with_channels(stack, bank.channels), bank, levels=levels, bins=bins)
     if not found.shares.any():
         raise InputError("no filter fits in the image; it is too small, or too little of it is opaque")
     return found
 
 
+def _chosen(filters: Any) -> str | Bank:
+    if not isinstance(filters, np.ndarray | list | tuple):
+        return read_filters(filters) or "classic"
+    kernels = [np.asarray(kernel) for kernel in filters]
+    if any(kernel.ndim not in (2, 3) or kernel.dtype.kind not in "biuf" for kernel in kernels):
+        raise InputError("filters must be a list of arrays shaped (size, size) or (channels, size, size)")
+    return Bank(tuple(kernel.reshape(1, -1, *kernel.shape[-2:]) for kernel in kernels))
+
+
 def stack_of(image: Image, mask: ImageLike | None, wrap: bool) -> Stack:
     """An image's colour planes, with white at 1, and the pixels that are visible and in the mask."""
-    planes, usable = to_planes(image.colour), image.visible
+    with np.errstate(over="ignore"):
+        planes, usable = to_planes(image.colour), image.visible
     if mask is not None:
         chosen = as_mask(mask, image.pixels.shape, "the mask", allow_full=True)
         usable = chosen if usable is None else chosen & usable
     if usable is not None:
         planes[:, ~usable] = 0
-        check_image(np.moveaxis(planes, 0, 2), "the image")
+    if not np.abs(planes).max() < _LARGEST:
+        raise InputError(f"the image holds NaN, or values past {_LARGEST:g}; mask them or scale it down")
     return Stack(planes, usable, wrap)
 
 
