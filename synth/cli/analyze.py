@@ -7,7 +7,7 @@ import click
 
 import synth
 from synth.cli import common, exemplars, sampling
-from synth.cli.journal import list_inputs
+from synth.cli.names import list_inputs
 from synth.files import check_output
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import synth
-from synth.cli import common, exemplars, sampling
+from synth.cli import batch, common, exemplars, sampling
 from synth.cli.maps import normals_option, task_of_maps
 from synth.cli.runs import Run
 from synth.cli.tasks import Task
@@ -61,8 +61,8 @@ def fill(
         run.make(task_of_maps(function, sources, run, normals, **fields))
     elif normals:
         raise click.UsageError("--normal names a map of a set; add --maps")
-    elif run.is_batch(sources):
-        run.make_each(read, sources, masks)
+    elif batch.is_batch(sources, run.output):
+        batch.make_each(run, read, sources, masks)
     elif len(sources) > 1 or sources[0].is_dir():
         raise click.UsageError(f"several images need OUT to be a folder, not {run.output}")
     else:

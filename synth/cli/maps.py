@@ -12,7 +12,7 @@ import click
 
 import synth
 from synth.cli import exemplars
-from synth.cli.journal import list_inputs
+from synth.cli.names import list_inputs
 from synth.cli.runs import Run
 from synth.cli.tasks import Task
 

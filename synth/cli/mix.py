@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import synth
-from synth.cli import common, exemplars, sampling
+from synth.cli import common, exemplars, sampling, stimuli
 from synth.cli.runs import Run
 from synth.cli.tasks import Task
 
@@ -25,6 +25,8 @@ from synth.cli.tasks import Task
     help="Make OUT-1 to OUT-N, from A to B, with one layout.",
 )
 @click.option("--ramp", is_flag=True, help="Turn A into B across one image, from left to right.")
+@stimuli.equalizing_options
+@stimuli.manifest_option
 @sampling.options
 def command(first: Path, second: Path, run: Run, **given: Any) -> None:
     """Make a tileable texture between two exemplars.
@@ -37,4 +39,13 @@ def command(first: Path, second: Path, run: Run, **given: Any) -> None:
     sources: list[Any] = [exemplars.read_image_or_model(path) for path in (first, second)]
     likes = [exemplars.likeness_of(sources)] * given.get("steps", 1)
     sample = partial(synth.mix, *sources, **given)
-    run.make(Task(sample, likes, given.get("size"), tileable="ramp" not in given, main=len(likes) // 2))
+    run.make(
+        Task(
+            sample,
+            likes,
+            given.get("size"),
+            tileable="ramp" not in given,
+            main=len(likes) // 2,
+            files=[first, second],
+        )
+    )

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 import synth
-from synth.cli import common, exemplars, sampling
+from synth.cli import common, exemplars, sampling, stimuli
 from synth.cli.runs import Run
 from synth.cli.tasks import Task
 
@@ -22,6 +22,7 @@ from synth.cli.tasks import Task
     metavar="MODEL.npz",
     help="Take the histograms from this model, and only the fixed pixels from IMAGE.",
 )
+@stimuli.manifest_option
 @sampling.options
 def command(
     image: Path, run: Run, border: int | None = None, fixed: Path | None = None, model: Path | None = None
@@ -41,4 +42,4 @@ def command(
         fixed=None if fixed is None else synth.read_mask(fixed, picture.pixels.shape),
         model=None if model is None else synth.Model.load(model),
     )
-    run.make(Task(sample, [picture], shown=picture if model is None else None))
+    run.make(Task(sample, [picture], shown=picture if model is None else None, files=[image]))

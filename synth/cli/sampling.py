@@ -2,15 +2,15 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from synth.cli import common
+from synth.cli.names import paths_among
 from synth.cli.runs import Run
-from synth.examples import resolve_example
 from synth.synthesis.options import OPTIONS, kind_of
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
@@ -107,7 +107,7 @@ def options(command: Callable[..., None]) -> Callable[..., None]:
         arguments = {one.name for one in parameters if isinstance(one, click.Argument)}
         record = {name: value for name, value in given.items() if name not in arguments}
         sampling = {name: given.pop(name) for name in OPTIONS if name in given}
-        inputs = _paths_among(given)
+        inputs = paths_among(given)
         if not isinstance(filters := Settings.of(sampling).filters, str | None):
             record["filters"] = Path(sampling["filters"])
             inputs.append(record["filters"])
@@ -120,8 +120,3 @@ def options(command: Callable[..., None]) -> Callable[..., None]:
 
 def _is_blank(value: object) -> bool:
     return value is None or value is False or value == ()
-
-
-def _paths_among(given: Mapping[str, Any]) -> list[Path]:
-    values = [one for value in given.values() for one in (value if isinstance(value, tuple) else [value])]
-    return [resolve_example(value) for value in values if isinstance(value, Path)]

@@ -49,7 +49,7 @@ class Task:
     main: int = 0
     """Which of the arrays a preview shows."""
     files: Sequence[Path] = ()
-    """The inputs that were found in folders."""
+    """The files that the result is made from, among them those found in folders."""
     analyses: bool = False
 
     def analysed(self, options: Mapping[str, Any]) -> Task:

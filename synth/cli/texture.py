@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 import synth
-from synth.cli import common, exemplars, sampling
-from synth.cli.journal import list_inputs
+from synth.cli import batch, common, exemplars, sampling, stimuli
+from synth.cli.names import list_inputs
 from synth.cli.runs import Run
 from synth.cli.tasks import Task
 
@@ -22,6 +22,9 @@ from synth.cli.tasks import Task
 @exemplars.even_lighting_option
 @exemplars.lattice_option
 @exemplars.guide_options
+@stimuli.equalizing_options
+@stimuli.control_option
+@stimuli.manifest_option
 @sampling.options
 def command(sources: tuple[Path, ...], run: Run, size: tuple[int, int] | None = None, **given: Any) -> None:
     """Make a new tileable texture from an exemplar.
@@ -37,12 +40,12 @@ def command(sources: tuple[Path, ...], run: Run, size: tuple[int, int] | None = 
     read = partial(_task, size, exemplars.with_images_read(given))
     guides = [given[name] for name in ("guide", "exemplar_guide", "draft") if name in given]
     masks = given.get("mask", ())
-    if not run.is_batch(sources):
+    if not batch.is_batch(sources, run.output):
         run.make(read(*(file for source in sources for file in list_inputs(source, [*masks, *guides]))))
     elif len(masks) > 1:
         raise click.UsageError("a second --mask needs OUT to be an image, not a folder")
     else:
-        run.make_each(read, sources, [*masks, *guides])
+        batch.make_each(run, read, sources, [*masks, *guides])
 
 
 def _task(size: tuple[int, int] | None, keywords: dict[str, Any], *files: Path) -> Task:
