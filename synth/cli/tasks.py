@@ -43,7 +43,7 @@ class Task:
     shown: Image | None = None
     """The exemplar that a report shows."""
     tileable: bool = False
-    """Tells ``synth compare``, through a PNG's text, to let the windows wrap."""
+    """Whether a PNG's text is to say that it tiles."""
     map_names: Sequence[str] = ()
     """The file names of a set of maps, whose output is a folder."""
     main: int = 0
