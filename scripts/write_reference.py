@@ -39,7 +39,7 @@ or (height, width, channels), or `Image` objects. Sizes are (height, width). No 
 raises `InputError`. The docstrings add examples."""
 
 API_SECTIONS = {
-    "Synthesis": "texture textures object inpaint expand seamless mix material Options Trace",
+    "Synthesis": "texture textures object inpaint expand seamless mix material equalize Options Trace",
     "Analysis": "histograms Histograms analyze Model compare Comparison learn_filters Bank",
     "Recognition": "features train classify Recognizer evaluate Evaluation SpectralHistogram "
     "SpectralClassifier segment read_scribbles categories search ImageIndex",

@@ -36,7 +36,7 @@ from .synthesis.options import Options as Options
 from .synthesis.textures import texture as texture
 from .synthesis.trace import Trace as Trace
 from .synthesis.batches import textures as textures
-from .synthesis.comparison import Comparison as Comparison
+from .spectral.comparison import Comparison as Comparison
 from .synthesis.comparison import compare as compare
 from .report.animation import animate_run as animate_run
 from .report.run import plot_run as plot_run
@@ -45,3 +45,4 @@ from .synthesis.fill.inpaint import inpaint as inpaint
 from .synthesis.material import material as material
 from .synthesis.mix import mix as mix
 from .synthesis.fill.seamless import seamless as seamless
+from .synthesis.stimuli.luminance import equalize as equalize

@@ -1,5 +1,6 @@
 """Outputs whose names synth makes up: folders, counts and sets of maps. Also previews and help."""
 
+import csv
 import logging
 import shutil
 from pathlib import Path
@@ -122,3 +123,12 @@ def test_help_leads_with_what_most_people_need(run):
     assert all(f" --{name} " in first for name in ("output", "size", "seed", "quality"))
     assert first.count("\n  -") <= 10
     assert "--temperature" in rest.split("Research:")[1]
+
+
+def test_a_manifest_lists_work_that_was_done_before(run):
+    run("texture", "photos", "-o", "out", "--count", 2, *QUICK)
+    result = run("texture", "photos", "-o", "out", "--count", 2, "--manifest", "out/set.csv", *QUICK)
+    assert "0 made" in result.stderr
+    with open("out/set.csv") as file:
+        rows = [(row["file"], row["seed"], float(row["error"]) > 0) for row in csv.DictReader(file)]
+    assert rows == [(f"{name}-{seed + 1}.png", str(seed), True) for name in ("a", "sub/b") for seed in (0, 1)]
