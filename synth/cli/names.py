@@ -38,7 +38,7 @@ def list_inputs(source: Path, others: Iterable[Path]) -> list[Path]:
 
 
 def lossless_names(sources: Sequence[Path], folder: Path, masks: Sequence[Path]) -> dict[Path, Path]:
-    """Each image among some files and folders, and its namesake in `folder`, in a format that loses nothing."""
+    """Each image among some files and folders, and its namesake in `folder`, in a lossless format."""
     from synth.images.formats import BY_SUFFIX
 
     names = {}

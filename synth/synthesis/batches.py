@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from functools import partial
 from numbers import Integral
-from typing import Any, TypeVar, Unpack
+from typing import Any, TypeVar
 
 import numpy as np
 
 from synth import parallel
 from synth.errors import InputError, check_number
-from synth.model.exemplar import Masks, Picture
+from synth.model.exemplar import Picture
 from synth.model.model import Model
-from synth.synthesis.options import Options, takes_options
+from synth.synthesis.options import OPTIONS
 from synth.synthesis.settings import Settings
-from synth.synthesis.textures import Size, as_size, sample_texture, texture_model
+from synth.synthesis.textures import Size, texture_sampler
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -23,16 +23,13 @@ R = TypeVar("R")
 MAX_COUNT = 100_000
 
 
-@takes_options
 def textures(
     exemplar: Picture | Sequence[Picture] | Model,
     count: int,
     size: Size | None = None,
     *,
-    mask: Masks = None,
-    even_lighting: bool = False,
     scheduler: str | None = None,
-    **options: Unpack[Options],
+    **options: Any,
 ) -> list[np.ndarray]:
     """Make several textures from one analysis of an exemplar.
 
@@ -40,18 +37,17 @@ def textures(
 
     Parameters
     ----------
-    exemplar, size, mask, even_lighting, **options
-        As in `synth.texture`, but for ``checkpoint`` and ``trace``, which belong to a single run.
+    exemplar, size, **options
+        As in `synth.texture`, with all its keywords but the ``checkpoint`` and ``trace`` of one run.
     count : int
         The number of textures.
     scheduler : str, optional
         The address of a Dask scheduler to run them on.
     """
     check_number("count", count, int, 1, MAX_COUNT)
-    as_size(size, (1, 1))
     _refuse_single_run_options(options)
-    sample = analysed_texture(exemplar, size, {"mask": mask, "even_lighting": even_lighting}, **options)
-    return repeat(sample, count, options, scheduler)
+    keywords = {name: options.pop(name) for name in options.keys() - OPTIONS.keys()}
+    return repeat(analysed_texture(exemplar, size, keywords, **options), count, options, scheduler)
 
 
 def analysed_texture(
@@ -60,8 +56,7 @@ def analysed_texture(
     """`synth.texture` with its own `keywords` bound and its analysis done, to be called with the options."""
     settings = Settings.of(options)
     with parallel.threads(settings.threads):
-        model = texture_model(exemplar, settings, **keywords)
-    return partial(_with_settings, partial(sample_texture, model, size))
+        return partial(_with_settings, texture_sampler(exemplar, size, settings, **keywords))
 
 
 def _with_settings(sampler: Callable[[Settings], np.ndarray], **options: Any) -> np.ndarray:

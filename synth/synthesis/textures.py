@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Unpack
 
@@ -11,13 +12,14 @@ from synth import parallel
 from synth.errors import InputError
 from synth.images import Image, check_size
 from synth.model.analysis import build_model
-from synth.model.exemplar import Masks, Picture, as_exemplars, listed
+from synth.model.exemplar import Exemplar, Masks, Picture, as_exemplars, listed
 from synth.model.model import Model
 from synth.model.recipes import TEXTURE
 from synth.synthesis.lighting import evenly_lit
 from synth.synthesis.options import Options, takes_options
 from synth.synthesis.run import sample_torus
 from synth.synthesis.settings import Settings
+from synth.synthesis.stimuli.stimulus import Control, Sampler, Stimulus
 
 Size = int | Sequence[int]
 
@@ -57,16 +59,41 @@ def texture_model(
     images = listed(exemplar)
     if any(isinstance(image, Model) for image in images):
         raise InputError("a model can only serve alone; analyze several images together to pool them")
-    exemplars = as_exemplars(images, mask)
-    if even_lighting:
-        exemplars = parallel.thread_map(evenly_lit, exemplars)
+    exemplars = _exemplars(images, mask, even_lighting)
     model = build_model(exemplars, settings.recipe(TEXTURE))
     return replace(model, shape=Image.of(images[0]).pixels.shape[:2])
+
+
+def _exemplars(images: Sequence[Picture], mask: Masks, even_lighting: bool) -> list[Exemplar]:
+    exemplars = as_exemplars(images, mask)
+    return parallel.thread_map(evenly_lit, exemplars) if even_lighting else exemplars
 
 
 def sample_texture(model: Model, size: Size | None, settings: Settings) -> np.ndarray:
     shape = as_size(size, model.shape, len(model.channels.source))
     return sample_torus(model, shape, settings.recipe(TEXTURE), settings)
+
+
+def texture_sampler(
+    exemplar: Picture | Sequence[Picture] | Model,
+    size: Size | None,
+    settings: Settings,
+    *,
+    mask: Masks = None,
+    even_lighting: bool = False,
+    luminance: float | None = None,
+    contrast: float | None = None,
+    control: Control | None = None,
+) -> Sampler:
+    """Do the work of `texture` that all seeds share, and return the function that does the rest."""
+    as_size(size, (1, 1))
+    stimulus, images = Stimulus(luminance, contrast, control), listed(exemplar)
+    if control is not None and not any(isinstance(image, Model) for image in images):
+        exemplars = _exemplars(images, mask, even_lighting)
+        shape = as_size(size, Image.of(images[0]).pixels.shape, exemplars[0].image.channels)
+        return stimulus.control_of(exemplars, shape)
+    model = texture_model(exemplar, settings, mask, even_lighting)
+    return stimulus.after(partial(sample_texture, model, size), model)
 
 
 @takes_options
@@ -76,6 +103,9 @@ def texture(
     *,
     mask: Masks = None,
     even_lighting: bool = False,
+    luminance: float | None = None,
+    contrast: float | None = None,
+    control: Control | None = None,
     **options: Unpack[Options],
 ) -> np.ndarray:
     """Make a new tileable texture with the statistics of an exemplar.
@@ -91,6 +121,10 @@ def texture(
         Learn only from the exemplar's pixels that are white here. One for all exemplars, or a list.
     even_lighting : bool
         First remove slow changes of brightness across each exemplar, such as a slope or a vignette.
+    luminance, contrast : float, optional
+        Give the result this mean luminance and RMS contrast, on a scale of 0 to 1. See `synth.equalize`.
+    control : {"spectrum", "pixels"}, optional
+        In place of a sample, make noise with the exemplar's amplitude spectrum, or shuffle its pixels.
     **options
         ``quality``, ``rng``, ``threads`` and the others of `synth.Options`.
 
@@ -105,6 +139,15 @@ def texture(
     (200, 300)
     """
     settings = Settings.of(options)
-    as_size(size, (1, 1))
     with parallel.threads(settings.threads):
-        return sample_texture(texture_model(exemplar, settings, mask, even_lighting), size, settings)
+        sampler = texture_sampler(
+            exemplar,
+            size,
+            settings,
+            mask=mask,
+            even_lighting=even_lighting,
+            luminance=luminance,
+            contrast=contrast,
+            control=control,
+        )
+        return sampler(settings)
