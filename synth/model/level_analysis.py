@@ -10,7 +10,7 @@ from synth.model.level import Level, frame
 from synth.model.level_filters import centre_taps, disc, embed, grouped_filters, with_guide_taps
 from synth.model.recipes import Recipe
 from synth.model.schedule import by_octave
-from synth.spectral.fine_bins import BINS, SAMPLED_BLOCKS, bin_edges, count_blocks, occupied_blocks, workspace
+from synth.spectral.fine_bins import BINS, bin_edges, count_windows
 from synth.spectral.histograms import blend, frequencies
 from synth.spectral.noise import Noise
 from synth.spectral.pyramid import octave_of
@@ -22,6 +22,7 @@ _WINDOW_SHARE, _LEAST_AREA = 1 / 8, 8
 """A texture's windows have a radius of at most this share of the level's side, down to this area."""
 _WEIGHTED_WINDOWS = 2**12, 2**15
 """The fewest and the most windows that stand for weighted ones."""
+_COUNTED_WINDOWS = 2**15
 _LOUD_WINDOWS = 24
 _SPAN_WINDOWS = 600
 _SPAN_MARGIN = 1.6
@@ -73,15 +74,12 @@ class _Windows(NamedTuple):
         return self.flat[places[:, None] + self.offsets]
 
     def histograms(self, weights: np.ndarray, spans: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        starts = occupied_blocks(self.counted)
-        if len(starts) > SAMPLED_BLOCKS:
-            starts = np.sort(rng.choice(starts, SAMPLED_BLOCKS, replace=False))
-        groups, filters, _ = weights.shape
-        counts, codes = np.zeros((groups, filters, BINS), np.int64), np.empty((1, filters, BLOCK), np.uint16)
-        room = workspace(filters)
-        for group in range(groups):
-            count_blocks(*self, starts, weights[group], spans[group], *room, codes, counts[group])
-        return counts
+        places = np.flatnonzero(self.counted)
+        if len(places) > _COUNTED_WINDOWS:
+            places = np.sort(rng.choice(places, _COUNTED_WINDOWS, replace=False))
+        return count_windows(
+            np.array([self.flat[offset:][places] for offset in self.offsets]), weights, spans
+        )
 
 
 def _radius_limit(stacks: Sequence[Stack], mixed: bool, framed: bool, wanted: int) -> int:

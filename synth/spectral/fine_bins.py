@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from synth.jit import kernel
-from synth.spectral.responses import BLOCK, filter_block
+from synth.jit import inlined, kernel
+from synth.spectral.fixed_point import as_words, fixed_filters, four_sums, pixel_unit
+from synth.spectral.responses import BLOCK, FILTER_STEP
 from synth.spectral.simd import (
     LANES,
+    WIDE,
     absolute,
     aligned_zeros,
     count_nonzero,
@@ -21,6 +23,7 @@ from synth.spectral.simd import (
     minimum,
     splat,
     store,
+    to_floats,
     to_ints,
 )
 
@@ -29,8 +32,6 @@ FRACTION_BITS = 11
 MIDDLE = BINS // 2 << FRACTION_BITS
 COMPANDING = 1.5
 """The outermost bins are about ``(1 + COMPANDING) ** 2`` times as wide as the middle ones."""
-SAMPLED_BLOCKS = 4096
-"""The histograms of a larger image come from this many blocks of windows, spread evenly over it."""
 
 _SOFTNESS = COMPANDING / (1 + COMPANDING)
 _DIGITS = 8
@@ -43,23 +44,41 @@ def bin_edges(spans: np.ndarray) -> np.ndarray:
     return spans[..., :1] + spans[..., 1:] * ((1 - _SOFTNESS) * even / (1 - _SOFTNESS * np.abs(even)))
 
 
-def workspace(filters: int) -> tuple[np.ndarray, np.ndarray]:
-    """The ``block`` and ``tally`` that one thread's calls of `count_blocks` work in."""
-    return aligned_zeros((filters, BLOCK)), aligned_zeros((filters, _DIGITS, LANES), np.int32)
+@inlined
+def _code(responses: Any, spans: np.ndarray, f: int) -> Any:
+    deviation = to_floats(responses) - spans[f, 0]
+    knee = spans[f, 1] * np.float32((1 - _SOFTNESS) / MIDDLE)
+    code = deviation / fma(absolute(deviation), _SOFTNESS / MIDDLE, knee) + MIDDLE
+    return to_ints(minimum(maximum(code, 0.0), 2 * MIDDLE - 1))
 
 
-@kernel
-def encode_block(block: np.ndarray, spans: np.ndarray, codes: np.ndarray, at: int) -> None:
-    """Write the codes of a (filters, BLOCK) block of responses from flat index ``at``."""
-    for f in range(spans.shape[0]):
-        centre, knee = spans[f, 0], spans[f, 1] * np.float32((1 - _SOFTNESS) / MIDDLE)
-        for x in range(f * BLOCK, (f + 1) * BLOCK, LANES):
-            deviation = load(block, x) - centre
-            code = deviation / fma(absolute(deviation), _SOFTNESS / MIDDLE, knee) + MIDDLE
-            store(codes, at + x, to_ints(minimum(maximum(code, 0.0), 2 * MIDDLE - 1)))
+@inlined
+def encode_block(
+    words: np.ndarray,
+    offsets: np.ndarray,
+    start: int,
+    weights: np.ndarray,
+    spans: np.ndarray,
+    codes: np.ndarray,
+    at: int,
+) -> None:
+    """Filter the `BLOCK` windows from ``start``, and write (filters, BLOCK) codes from index ``at``."""
+    for step in range(len(weights)):
+        f = step * FILTER_STEP
+        for x in range(0, BLOCK, WIDE):
+            a, b, c, d = four_sums(words, offsets, start + x, weights, step)
+            store(codes, at + f * BLOCK + x, _code(a, spans, f))
+            store(codes, at + (f + 1) * BLOCK + x, _code(b, spans, f + 1))
+            store(codes, at + (f + 2) * BLOCK + x, _code(c, spans, f + 2))
+            store(codes, at + (f + 3) * BLOCK + x, _code(d, spans, f + 3))
 
 
-@kernel
+def new_tally(filters: int) -> np.ndarray:
+    """The binary digits in which one thread's calls of `count_blocks` add up."""
+    return aligned_zeros((filters, _DIGITS, LANES), np.int32)
+
+
+@inlined
 def _add(a: Any, b: Any, c: Any) -> tuple[Any, Any]:
     """The sum bits and carry bits of three vectors."""
     odd = a ^ b
@@ -68,13 +87,12 @@ def _add(a: Any, b: Any, c: Any) -> tuple[Any, Any]:
 
 @kernel
 def count_blocks(
-    flat: np.ndarray,
+    words: np.ndarray,
     offsets: np.ndarray,
     counted: np.ndarray,
     starts: np.ndarray,
     weights: np.ndarray,
     spans: np.ndarray,
-    block: np.ndarray,
     tally: np.ndarray,
     codes: np.ndarray,
     counts: np.ndarray,
@@ -83,11 +101,10 @@ def count_blocks(
 
     ``codes``, shaped (blocks, filters, BLOCK), keeps each block's codes; with one row it keeps the last.
     """
-    filters = weights.shape[0]
+    filters = len(spans)
     for index in range(starts.size):
         start, at = starts[index], index % codes.shape[0] * filters * BLOCK
-        filter_block(flat, offsets, start, weights, block)
-        encode_block(block, spans, codes, at)
+        encode_block(words, offsets, start, weights, spans, codes, at)
         for f in range(filters):
             code, digit = at + f * BLOCK, f * _DIGITS * LANES
             ones, first = _add(
@@ -117,6 +134,25 @@ def count_blocks(
                     counts[row // _DIGITS, b] += count_nonzero(bits & (1 << b)) << row % _DIGITS
 
 
-def occupied_blocks(counted: np.ndarray) -> np.ndarray:
-    """The starts of the blocks that hold a counted window."""
-    return np.flatnonzero(counted.reshape(-1, BLOCK).any(1)) * BLOCK
+def count_windows(windows: np.ndarray, weights: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """The (groups, filters, BINS) counts of (groups, filters, taps) ``weights`` on (taps, count) windows."""
+    (taps, count), (groups, filters, _) = windows.shape, weights.shape
+    pairs = np.append(np.arange(taps), [-1] * (taps % 2)).astype(int).reshape(-1, 2)
+    unit = pixel_unit(weights, spans)
+    weights, spans = fixed_filters(weights, spans, pairs, unit)
+    # A block's words lie together, so that they stay in the cache while every filter passes over them.
+    blocks = np.pad(windows / np.float32(unit), ((0, 0), (0, -count % BLOCK))).reshape(taps, -1, BLOCK)
+    words = np.ascontiguousarray(as_words(blocks[pairs[:, 0]], blocks[pairs[:, 1]]).swapaxes(0, 1))
+    counted = np.zeros(words.shape, np.uint8)
+    counted[:, 0] = np.arange(len(words) * BLOCK).reshape(-1, BLOCK) < count
+    layout = (
+        words.ravel(),
+        np.arange(len(pairs)) * BLOCK,
+        counted.ravel(),
+        np.arange(len(words)) * words[0].size,
+    )
+    counts, codes = np.zeros((groups, filters, BINS), np.int64), np.empty((1, filters, BLOCK), np.uint16)
+    tally = new_tally(filters)
+    for group in range(groups):
+        count_blocks(*layout, weights[group], spans[group], tally, codes, counts[group])
+    return counts

@@ -2,7 +2,7 @@
 
 LLVM will not keep a block of accumulators in registers across a loop, or look a table up with a
 shuffle, unless the code is written on vectors. These are plain LLVM vectors, which compile everywhere
-and split into whatever registers there are. Only `lookup` is written for each kind of processor.
+and split into whatever registers there are. Only `lookup` and `add_pair_products` name instructions.
 
 Float vectors take ``+ - * /``, integer vectors ``+ - * & | ^ << >>``; a scalar operand is broadcast.
 Arrays must be C-contiguous and are indexed flat, whatever their shape.
@@ -22,7 +22,7 @@ LANES = 16
 _FEATURES = (
     config.CPU_FEATURES if config.CPU_FEATURES is not None else binding.get_host_cpu_features().flatten()
 )
-_HAS_AVX512 = "+avx512f" in _FEATURES
+_HAS_AVX512 = "+avx512bw" in _FEATURES
 _HAS_AVX2 = "+avx2" in _FEATURES
 # Four wide accumulators fill half of the processor's registers.
 WIDE = 64 if _HAS_AVX512 else 16
@@ -222,13 +222,14 @@ def sqrt(typing: Any, a: Any) -> Any:
 @intrinsic
 def to_ints(typing: Any, a: Any) -> Any:
     """Truncate towards zero; clamp first, since values beyond 32 bits are undefined."""
-    return _lanewise(lambda builder, x: builder.fptosi(x, ir.VectorType(_INDEX, LANES)), a, result=INTS)
+    ints = ir.VectorType(_INDEX, a.lanes)
+    return _lanewise(lambda builder, x: builder.fptosi(x, ints), a, result=Vector(types.int32, a.lanes))
 
 
 @intrinsic
 def to_floats(typing: Any, a: Any) -> Any:
-    floats = ir.VectorType(ir.FloatType(), LANES)
-    return _lanewise(lambda builder, x: builder.sitofp(x, floats), a, result=FLOATS)
+    floats = ir.VectorType(ir.FloatType(), a.lanes)
+    return _lanewise(lambda builder, x: builder.sitofp(x, floats), a, result=Vector(types.float32, a.lanes))
 
 
 @intrinsic
@@ -253,6 +254,10 @@ def count_nonzero(typing: Any, a: Any) -> Any:
         return builder.ctpop(builder.zext(bits, _INDEX))
 
     return _lanewise(build, a, result=types.int32)
+
+
+def _is_arm(builder: Any) -> bool:
+    return builder.module.triple.startswith(("aarch64", "arm64"))
 
 
 def _constant(value: int, like: Any) -> Any:
@@ -305,12 +310,41 @@ def _look_up_neon(builder: Any, table: Any, indices: Any) -> Any:
     return builder.bitcast(_join(builder, found), table.type)
 
 
+def _pair_products_x86(builder: Any, a: Any, b: Any) -> Any:
+    name, lanes = "sse2.pmadd.wd", 4
+    if _HAS_AVX2:
+        name, lanes = ("avx512.pmaddw.d.512", 16) if _HAS_AVX512 else ("avx2.pmadd.wd", 8)
+    halves = ir.VectorType(ir.IntType(16), 2 * lanes)
+    kind = ir.FunctionType(ir.VectorType(_INDEX, lanes), [halves, halves])
+    instruction = cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.{name}")
+    pairs = zip(_split(builder, a, lanes), _split(builder, b, lanes), strict=True)
+    return _join(builder, [builder.call(instruction, [builder.bitcast(x, halves) for x in p]) for p in pairs])
+
+
+@intrinsic
+def add_pair_products(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """``c`` plus the products of the low and of the high signed 16-bit halves of ``a`` and ``b``.
+
+    On x86 that is one or two instructions, and twice as many products as `fma` makes in the same time.
+    """
+
+    def build(builder: Any, x: Any, y: Any, sums: Any) -> Any:
+        if builder.module.triple.startswith("x86_64"):
+            return builder.add(sums, _pair_products_x86(builder, x, y))
+        sixteen = _constant(16, x)
+        for left, right in ((builder.shl(x, sixteen), builder.shl(y, sixteen)), (x, y)):
+            sums = builder.add(sums, builder.mul(builder.ashr(left, sixteen), builder.ashr(right, sixteen)))
+        return sums
+
+    return _lanewise(build, a, b, c)
+
+
 @intrinsic
 def lookup(typing: Any, table: Any, index: Any) -> Any:
     """``table[index % 16]`` in each lane, where the table is itself a vector."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        if builder.module.triple.startswith(("aarch64", "arm64")):
+        if _is_arm(builder):
             return _look_up_neon(builder, *values)
         return (_look_up_avx2 if _HAS_AVX2 and not _HAS_AVX512 else _permute)(builder, *values)
 

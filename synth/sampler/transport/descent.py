@@ -24,12 +24,21 @@ class Descent:
         self.safe = self.transport.planes.copy()
         # The share of the gain still allowed, the smoothed energy, and its least value.
         self.guard = np.array([1.0, 0.0, 0.0])
-        self.memory = self.transport.memory | {"guard": self.guard, "safe": self.safe}
+        self.memory = {
+            "planes": self.transport.planes,
+            "velocity": self.transport.velocity,
+            "guard": self.guard,
+            "safe": self.safe,
+        }
+        self.is_fresh = True
         # What a temperature of 1 may add to the energy, generously; heat is no divergence.
         self.heat = 20 * float(np.square(level.weights).sum(2).mean()) / (1 - schedule.momentum)
 
     def sweep(self, number: int, count: int, temperature: float, rng: np.random.Generator) -> float:
         """Make sweep ``number`` of ``count``, and return the energy before it."""
+        if self.is_fresh:  # A resumed run has written to the planes since they were made.
+            self.transport.refresh()
+            self.is_fresh = False
         allowed, smooth, least = self.guard.tolist()
         momentum = self.schedule.momentum * min(1, (1 - (number + 1) / count) / self.schedule.fade)
         energy = self.transport.sweep(number, temperature, self.schedule.gain * allowed, momentum, rng)
@@ -39,6 +48,7 @@ class Descent:
         if smooth > max(_ALARM * least, _NEGLIGIBLE):
             # Ripples feed on long steps and die without them.
             self.transport.planes[:], self.transport.velocity[:] = self.safe, 0
+            self.transport.refresh()
             allowed, smooth, least = allowed / 2, 1.5 * least, 1.5 * least
         elif (number + 1) % _SWEEPS_PER_COPY == 0 and smooth < 1.5 * least:
             self.safe[:] = self.transport.planes

@@ -1,11 +1,26 @@
-"""The loops of a transport sweep. Planes here are padded by the windows' radius and laid out flat."""
+"""The loops of a transport sweep. Words of pixels, and the gradient, are padded by the windows' radius."""
+
+from typing import Any
 
 import numpy as np
 
-from synth.jit import kernel
+from synth.jit import inlined, kernel
 from synth.spectral.fine_bins import BINS, FRACTION_BITS, MIDDLE, encode_block
-from synth.spectral.responses import BLOCK, filter_block
-from synth.spectral.simd import LANES, WIDE, fma, load, load_wide, lookup, store, to_floats, where_less
+from synth.spectral.fixed_point import LARGEST, four_sums
+from synth.spectral.responses import BLOCK, FILTER_STEP
+from synth.spectral.simd import (
+    LANES,
+    WIDE,
+    add_pair_products,
+    fma,
+    load,
+    load_wide,
+    lookup,
+    splat,
+    store,
+    to_floats,
+    where_less,
+)
 
 _FRACTION = 1 << FRACTION_BITS
 
@@ -51,158 +66,134 @@ def tabulate_residuals(counts: np.ndarray, shares: np.ndarray, edges: np.ndarray
 
 
 @kernel
+def fix_residuals(table: np.ndarray, scales: np.ndarray, words: np.ndarray) -> float:
+    """Write each filter's ``table``, times its scale, as words. Returns the value of their last bit."""
+    largest = 1e-20
+    for f, b in np.ndindex(words.shape):
+        largest = max(largest, scales[f] * (abs(table[f, 0, b]) + abs(table[f, 1, b])))
+    unit = largest / (LARGEST - 2)
+    for f, b in np.ndindex(words.shape):
+        middle, rise = round(scales[f] * table[f, 0, b] / unit), round(scales[f] * table[f, 1, b] / unit)
+        words[f, b] = rise << 16 | middle & 0xFFFF
+    return unit
+
+
+@inlined
+def _residuals(table: np.ndarray, f: int, codes: Any) -> Any:
+    """The residuals of some codes of filter ``f``, times `_FRACTION`."""
+    bins = codes >> FRACTION_BITS
+    low, high = lookup(load(table, f * BINS), bins), lookup(load(table, f * BINS + LANES), bins)
+    # One half of each word multiplies the bin's middle, and the other its rise.
+    factors = ((codes & (_FRACTION - 1)) << 16) + (_FRACTION - (_FRACTION // 2 << 16))
+    return add_pair_products(where_less(codes, MIDDLE, low, high), factors, splat(_FRACTION // 2))
+
+
+@inlined
+def _accumulate(gradient: np.ndarray, at: int, sums: Any, flags: Any) -> None:
+    store(gradient, at, fma(to_floats(sums), flags, load_wide(gradient, at)))
+
+
+@kernel
 def add_gradient(
-    flat: np.ndarray,
+    words: np.ndarray,
     offsets: np.ndarray,
-    moving: np.ndarray,
     counted: np.ndarray,
     starts: np.ndarray,
     slots: np.ndarray,
     weights: np.ndarray,
-    transposed: np.ndarray,
     spans: np.ndarray,
     table: np.ndarray,
     codes: np.ndarray,
     spare: int,
-    block: np.ndarray,
-    block_rows: np.ndarray,
-    sums: np.ndarray,
+    residuals: np.ndarray,
+    transposed: np.ndarray,
+    places: np.ndarray,
     gradient: np.ndarray,
 ) -> None:
     """Add ``weight * residual`` to every pixel of the counted windows in the blocks at ``starts``.
 
-    ``moving`` are the ``offsets`` of the taps that are not on guides.
     ``slots`` gives each block's row in ``codes``, or -1 to have its codes computed now, in row ``spare``.
+    ``residuals`` is room for a block's words, each of two filters. ``transposed`` are the words of weights
+    that carry them back to the taps, and ``places`` the offsets of those taps in the ``gradient``.
     """
-    filters = weights.shape[0]
+    filters = len(spans)
+    rows = np.arange(filters // 2) * BLOCK
     for index in range(starts.size):
         start, at = starts[index], slots[index] * filters * BLOCK
         if at < 0:
             at = spare * filters * BLOCK
-            filter_block(flat, offsets, start, weights, block)
-            encode_block(block, spans, codes, at)
-        for f in range(filters):
-            row = f * 2 * BINS
-            low_middles, high_middles = load(table, row), load(table, row + LANES)
-            low_rises, high_rises = load(table, row + BINS), load(table, row + BINS + LANES)
-            for x in range(f * BLOCK, (f + 1) * BLOCK, LANES):
-                code = load(codes, at + x)
-                b, place = code >> FRACTION_BITS, to_floats(code)
-                middle = where_less(place, MIDDLE, lookup(low_middles, b), lookup(high_middles, b))
-                rise = where_less(place, MIDDLE, lookup(low_rises, b), lookup(high_rises, b))
-                store(
-                    block, x, fma(rise, fma(to_floats(code & (_FRACTION - 1)), 1 / _FRACTION, -0.5), middle)
-                )
-        filter_block(block, block_rows, block_rows[0], transposed, sums)
-        for tap in range(moving.size):
+            encode_block(words, offsets, start, weights, spans, codes, at)
+        for pair in range(filters // 2):
             for x in range(0, BLOCK, LANES):
-                pixel, flags = start + moving[tap] + x, to_floats(load(counted, start + x))
-                store(gradient, pixel, fma(load(sums, tap * BLOCK + x), flags, load(gradient, pixel)))
-
-
-@kernel
-def wrap_margins(flat: np.ndarray, margins: np.ndarray, originals: np.ndarray, fold: bool) -> None:
-    """Copy pixels to their images in the padding, or with ``fold`` move what lies there back onto them."""
-    for index in range(margins.size):
-        if fold:
-            flat[originals[index]] += flat[margins[index]]
-            flat[margins[index]] = 0
-        else:
-            flat[margins[index]] = flat[originals[index]]
-
-
-@kernel
-def draw_rows(
-    gradient: np.ndarray,
-    free: np.ndarray,
-    stencil: np.ndarray,
-    extents: np.ndarray,
-    line: np.ndarray,
-    noise: np.ndarray,
-    deviation: float,
-    rows: np.ndarray,
-    columns: np.ndarray,
-    drawn: np.ndarray,
-    field: np.ndarray,
-    steps: np.ndarray,
-) -> None:
-    """Draw a step for each free pixel of ``rows`` from its Gaussian conditional, one pixel after another.
-
-    The gradient at a pixel is what it was before the sweep, plus ``stencil`` times the ``steps`` of the
-    pixels that share a window with it. ``extents`` bounds each stencil row's non-zero part, and ``drawn``
-    marks the rows that have steps. ``line`` is the coupling within a row, by distance around the torus.
-    ``field`` holds a row's gradient, then zeros, then the row's changes in the order of ``columns``.
-    """
-    channels, height, width = steps.shape[0], free.shape[0], free.shape[1]
-    reach, pitch = stencil.shape[2] // 2, steps.shape[2]
-    pad, changes = reach // 2, field.size - width
-    for y in rows:
-        for c in range(channels):
-            origin = (c * gradient.shape[1] + y + pad) * gradient.shape[2] + pad
-            for x in range(0, width, WIDE):
-                store(field, x, load_wide(gradient, origin + x))
-            for other in range(channels):
-                for dy in range(2 * reach + 1):
-                    row, extent = (y + dy - reach) % height, extents[c, other, dy]
-                    if extent < 0 or not drawn[other, row]:
-                        continue
-                    first = (other * height + row) * pitch
-                    for x in range(0, width, WIDE):
-                        pull = load_wide(field, x)
-                        for dx in range(reach - extent, reach + extent + 1):
-                            pull = fma(load_wide(steps, first + x + dx), stencil[c, other, dy, dx], pull)
-                        store(field, x, pull)
-            variance, near = np.float32(1) / line[c, 0], line.shape[1] - 1
-            while near > 0 and line[c, near] == 0:
-                near -= 1
-            # With a row wide enough not to fold, only its last few visits meet its first.
-            meeting = width - near if line.shape[1] < width else width
-            spread, nearest = (
-                np.float32(deviation) * np.sqrt(variance),
-                line[c, 1] * variance if near else np.float32(0),
-            )
-            change = np.float32(0)
-            for visit in range(width):
-                # Unsigned indices skip the test for negative ones.
-                column, at = np.uint64(columns[visit]), np.uint64(changes + visit)
-                slope = field[column]
-                for k in range(np.uint64(2), np.uint64(near + 1)):
-                    slope += line[c, k] * field[at - k]
-                if visit >= meeting:
-                    for k in range(width - visit, near + 1):
-                        slope += line[c, k] * field[changes + visit + k - width]
-                mean = -slope * variance
-                if deviation > 0:
-                    mean += spread * noise[c, y, column]
-                # The last change comes in last, from a register, since each visit must wait for it.
-                change = mean - nearest * change if free[y, column] else np.float32(0)
-                steps[c, y, np.uint64(reach) + column] += change
-                field[at] = change
-            for x in range(reach):
-                steps[c, y, x] = steps[c, y, reach + (x - reach) % width]
-                steps[c, y, reach + width + x] = steps[c, y, reach + x % width]
-            drawn[c, y] = True
+                first = _residuals(table, 2 * pair, load(codes, at + 2 * pair * BLOCK + x))
+                second = _residuals(table, 2 * pair + 1, load(codes, at + (2 * pair + 1) * BLOCK + x))
+                both = (first >> FRACTION_BITS) & 0xFFFF | (second >> FRACTION_BITS) << 16
+                store(residuals, pair * BLOCK + x, both)
+        for step in range(len(transposed)):
+            tap = step * FILTER_STEP
+            for x in range(0, BLOCK, WIDE):
+                a, b, c, d = four_sums(residuals, rows, x, transposed, step)
+                flags = to_floats(load_wide(counted, start + x))
+                _accumulate(gradient, start + x + places[tap], a, flags)
+                _accumulate(gradient, start + x + places[tap + 1], b, flags)
+                _accumulate(gradient, start + x + places[tap + 2], c, flags)
+                _accumulate(gradient, start + x + places[tap + 3], d, flags)
 
 
 @kernel
 def advance(
     planes: np.ndarray,
     velocity: np.ndarray,
-    steps: np.ndarray,
+    free: np.ndarray,
     gradient: np.ndarray,
+    parts: np.ndarray,
+    gains: np.ndarray,
+    momentum: float,
     top: int,
     bottom: int,
-    gain: float,
-    momentum: float,
 ) -> None:
-    """Move rows ``top`` to ``bottom`` by their steps, with Nesterov's momentum, and clear the steps."""
-    pad = (planes.shape[1] - velocity.shape[1]) // 2
-    for c in range(planes.shape[0]):
+    """Move rows ``top`` to ``bottom`` down the gradient, with Nesterov's momentum, and clear the gradient.
+
+    ``parts[y]`` lists the rows of ``gradient`` that add up to that of the picture's row ``y``, then -1.
+    """
+    width, pitch = planes.shape[2], gradient.shape[2]
+    pad, keep = (pitch - width) // 2, np.float32(momentum)
+    for c in range(len(velocity)):
         for y in range(top, bottom):
-            pixels, speeds, moves = planes[c, y + pad, pad:], velocity[c, y], steps[c, y, 2 * pad :]
-            slopes = gradient[c, y + pad, pad:]
-            for x in range(speeds.size):
-                move = np.float32(gain) * moves[x]
-                speeds[x] = np.float32(momentum) * (speeds[x] + move)
+            padded = gradient[c, parts[y, 0]]
+            for part in parts[y, 1:]:
+                if part >= 0:
+                    other = gradient[c, part]
+                    for x in range(pitch):
+                        padded[x] += other[x]
+                        other[x] = 0
+            slopes, pixels, speeds, movable = padded[pad:], planes[c, y], velocity[c, y], free[y]
+            for x in range(pad):
+                slopes[(x - pad) % width] += padded[x]
+                slopes[x % width] += slopes[width + x]
+            gain = gains[c]
+            for x in range(width):
+                move = -gain * slopes[x] * np.float32(movable[x])
+                speeds[x] = keep * (speeds[x] + move)
                 pixels[x] += speeds[x] + move
-                moves[x] = slopes[x] = 0
+            padded[:] = 0
+
+
+@kernel
+def pack_rows(planes: np.ndarray, unit: float, words: np.ndarray, top: int, bottom: int) -> None:
+    """Write each pixel of some rows, with the next, as a word: in its place and in the torus's padding."""
+    height, width = planes.shape[1:]
+    pad, scale, limit = (words.shape[1] - height) // 2, np.float32(1 / unit), np.float32(LARGEST)
+    whole = np.zeros(words.shape[2] + 1, np.int32)
+    middle, following = whole[pad:], whole[1:]
+    for c in range(len(planes)):
+        for y in range(top, bottom):
+            pixels = planes[c, y]
+            for x in range(width):
+                middle[x] = np.int32(np.rint(min(max(pixels[x] * scale, -limit), limit)))
+            for x in range(pad):
+                whole[x], middle[width + x] = middle[(x - pad) % width], middle[x % width]
+            for row in range((y + pad) % height, words.shape[1], height):
+                packed = words[c, row]
+                for x in range(len(packed)):
+                    packed[x] = following[x] << 16 | whole[x] & 0xFFFF
