@@ -8,11 +8,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage, stats
 
 from synth.spectral import distances
-from synth.spectral.fine_bins import BINS, bin_edges, count_blocks, occupied_blocks, workspace
+from synth.spectral.fine_bins import bin_edges, count_windows
 from synth.spectral.histograms import blend, count_responses, response_ranges, whole_windows
 from synth.spectral.noise import measure_noise
 from synth.spectral.pyramid import resize, spread
-from synth.spectral.responses import BLOCK, lay_out, respond
+from synth.spectral.responses import respond
 
 
 def naive_responses(planes, filters, dilation=1, stride=1):
@@ -61,15 +61,12 @@ def test_bitwise_counting_equals_numpy_even_when_one_bin_takes_everything(contra
     rng = np.random.default_rng(2)
     planes, filters = contrast * normal(rng, 1, 130, 150), normal(rng, 8, 1, 3, 3)
     spans = np.tile(np.float32([0.3, 7]), (8, 1))
-    windows = lay_out(planes, 3)
-    counted, counts = windows.counted(), np.zeros((8, BINS), np.int64)
-    codes = np.empty((1, 8, BLOCK), np.uint16)
-    operands = windows.flat, windows.offsets, counted, occupied_blocks(counted), filters.reshape(8, 9), spans
-    count_blocks(*operands, *workspace(8), codes, counts)
+    windows = sliding_window_view(planes[0], (3, 3)).reshape(-1, 9).T
+    counts = count_windows(windows, filters.reshape(1, 8, 9), spans[None])[0]
     edges = bin_edges(spans)[0]
     expected = [np.histogram(r.clip(edges[0], edges[-1]), edges)[0] for r in naive_responses(planes, filters)]
     assert (counts.sum(1) == 128 * 148).all()
-    assert np.abs(counts - expected).max() <= 2  # Responses within rounding of an edge.
+    assert np.abs(np.cumsum(counts - expected, 1)).max() <= 4  # Responses within rounding of an edge.
 
 
 def test_blending_moves_a_peak_instead_of_fading_it():

@@ -207,7 +207,7 @@ def test_bad_exemplars(image, message):
         ({"rng": 1.5}, "rng must be"),
         ({"threads": 0}, "threads must be"),
         ({"temperature": np.nan}, "temperature must be"),
-        ({"bins": 8}, "l1 or l2"),
+        ({"bins": 8}, "l1 and l2"),
         ({"mask": np.eye(96)}, "too little"),
         ({"mask": [np.eye(96)] * 2}, "one for each"),
     ],

@@ -27,6 +27,7 @@ def random_level(channels, size=3, filters=8):
     support = np.ones((channels, size, size), bool)
     support[-1, 0, 0] = False
     weights = rng.standard_normal((1, filters, support.sum()), np.float32) / size
+    weights[0, 0] = np.arange(support.sum()) == size * size // 2  # As in a model, one filter is the pixel.
     spans = np.tile(np.float32([0.1, 8]), (1, filters, 1))
     return Level((1, 1), support, weights, spans, rng.dirichlet(np.full(BINS, 3.0), (1, filters)), None)
 
@@ -71,70 +72,42 @@ def test_targets_are_the_exemplars_quantiles():
     assert tabulate_residuals(counts, counts / counts.sum(), edges, table) < 1e-10
 
 
+@pytest.mark.parametrize("shape", [(1, 1), (2, 3), (13, 19), (3, 70)])
 @pytest.mark.parametrize("sampled_blocks", [4096, 2])
-def test_counts_and_gradient_equal_a_full_recomputation_after_sweeps(monkeypatch, sampled_blocks):
+def test_counts_and_steps_equal_a_full_recomputation_after_sweeps(monkeypatch, sampled_blocks, shape):
     monkeypatch.setattr(transport, "SAMPLED_BLOCKS", sampled_blocks)
-    level, shape, rng = random_level(2), (13, 19), np.random.default_rng(3)
-    counted = rng.random(shape) > 0.2
-    sampler = start(level, shape, counted=counted)
+    monkeypatch.setattr(transport, "_BAND_PIXELS", 16)
+    level, rng = random_level(2), np.random.default_rng(3)
+    free, counted = rng.random((2, *shape)) > 0.2
+    counted[0, 0] = True
+    sampler = start(level, shape, free, counted)
     for number in range(3):
-        sampler.sweep(number, 0.1, 1.0, 0.5, rng)
+        sampler.sweep(number, 0.1, 0.5, 0.5, rng)
+    before = sampler.planes.copy()
     matrix = filter_matrix(level, shape)[:, counted.ravel()]
-    responses = matrix @ sampler.planes.ravel()
+    responses = matrix @ before.ravel()
     if sampler.stride == 1:
         edges = sampler.edges[0, 0]
         expected = [np.histogram(row.clip(edges[0], edges[-1]), edges)[0] for row in responses]
-        np.testing.assert_array_equal(sampler.count(0), expected)
+        # Rounding to 16 bits may put a response just across an edge.
+        assert np.abs(np.cumsum(sampler.count(0) - expected, 1)).max() <= 1
     sampler.energy(0)
-    sampler.differentiate(0)
-    expected = np.einsum("fwp,fw->p", matrix, residuals(sampler, responses))
-    np.testing.assert_allclose(sampler.gradient[:2, 1:-1, 1:-1].ravel(), expected, atol=0.1, rtol=0.02)
+    sampler.step(0, 1.0, 0.0)
+    gradient = np.einsum("fwp,fw->p", matrix, residuals(sampler, responses)).reshape(before.shape)
+    expected = -gradient / sampler.curvatures[:, None, None] * free
+    np.testing.assert_allclose(sampler.planes - before, expected, atol=0.01)
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (2, 3), (4, 5), (7, 6), (3, 70)])
-@pytest.mark.parametrize("scan", [0, 7, 45, 130])
-def test_a_cold_sweep_moves_each_pixel_in_turn_to_its_conditional_mean(shape, scan):
-    level, rng = random_level(2), np.random.default_rng(4)
-    free = rng.random(shape) > 0.2
-    sampler = start(level, shape, free)
-    sampler.energy(0)
-    sampler.differentiate(0)
-    gradient = sampler.gradient[:2, 1:-1, 1:-1].ravel().astype(float)
-    sampler.draw(0.0, scan, rng)
+def test_bands_do_not_change_a_step(monkeypatch):
+    def stepped(band_pixels):
+        monkeypatch.setattr(transport, "_BAND_PIXELS", band_pixels)
+        sampler = start(random_level(2, 5), (150, 41))
+        sampler.sweep(0, 0.0, 1.0, 0.5, np.random.default_rng(0))
+        return len(sampler.bands), sampler.planes
 
-    matrix = filter_matrix(level, shape).reshape(-1, gradient.size)
-    precision, steps = matrix.T @ matrix, np.zeros(gradient.size)
-    for y in (np.arange(shape[0])[:: -1 if scan & 1 else 1] + (scan >> 2) // shape[1]) % shape[0]:
-        for c in range(2):
-            for visit in range(shape[1]):
-                x = ((scan >> 2) + (-visit if scan & 2 else visit)) % shape[1]
-                pixel = np.ravel_multi_index((c, y, x), (2, *shape))
-                steps[pixel] = (
-                    free[y, x] * -(gradient[pixel] + precision[pixel] @ steps) / precision[pixel, pixel]
-                )
-    np.testing.assert_allclose(sampler.steps[:, :, 2 : 2 + shape[1]].ravel(), steps, atol=1e-4)
-
-
-def test_draws_have_the_mean_and_covariance_of_the_gaussian():
-    level, shape, rng = random_level(2), (5, 6), np.random.default_rng(5)
-    free = np.zeros(shape, bool)
-    free[[0, 0, 1, 4], [0, 5, 0, 0]] = True
-    sampler = start(level, shape, free)
-    sampler.energy(0)
-    sampler.differentiate(0)
-    chosen = np.tile(free.ravel(), 2)
-    matrix = filter_matrix(level, shape).reshape(-1, chosen.size)[:, chosen]
-    precision = matrix.T @ matrix
-    mean = -np.linalg.solve(precision, sampler.gradient[:2, 1:-1, 1:-1].ravel()[chosen])
-    deviation = 0.5
-    covariance = deviation**2 * precision[0, 0] * np.linalg.inv(precision)
-
-    draws = []
-    for scan in range(12_000):
-        sampler.draw(deviation, scan, rng)
-        draws.append(sampler.steps[:, :, 2:8].ravel()[chosen])
-    np.testing.assert_allclose(np.mean(draws, 0), mean, atol=0.025)
-    np.testing.assert_allclose(np.cov(np.transpose(draws)), covariance, atol=0.02)
+    (one, whole), (several, banded) = stepped(10**6), stepped(16)
+    assert one == 1 < several
+    np.testing.assert_allclose(banded, whole, atol=1e-4)
 
 
 def test_threads_do_not_change_a_sweep_of_many_bands():
@@ -142,7 +115,7 @@ def test_threads_do_not_change_a_sweep_of_many_bands():
         sampler, rng = start(random_level(2, 5), (520, 530)), np.random.default_rng(6)
         assert len(sampler.bands) > 4
         with threads(count):
-            energies = [sampler.sweep(number, 0.1, 2.0, 0.9, rng) for number in range(3)]
+            energies = [sampler.sweep(number, 0.1, 1.0, 0.9, rng) for number in range(3)]
         return sampler.planes.tobytes(), energies
 
     assert swept(1) == swept(2) == swept(5)
@@ -158,7 +131,7 @@ def test_a_diverging_level_recovers(gravel):
         )
         return [descent.sweep(number, 120, 0.0, rng) for number in range(120)]
 
-    calm, wild = energies(2.0), energies(40.0)
+    calm, wild = energies(1.0), energies(20.0)
     assert max(wild) > 5 * max(calm)
     assert np.mean(wild[-5:]) < 3 * np.mean(calm[-5:])
 
