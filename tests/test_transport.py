@@ -17,7 +17,7 @@ from synth.sampler.transport import sweeps as transport
 from synth.sampler.transport.descent import Descent
 from synth.sampler.transport.kernels import tabulate_residuals
 from synth.sampler.transport.sweeps import Transport
-from synth.spectral.fine_bins import BINS, bin_edges
+from synth.spectral.fine_bins import BINS, COMPANDING, bin_edges
 from synth.synthesis.run import sample_canvas
 from synth.synthesis.settings import Settings
 
@@ -50,9 +50,11 @@ def filter_matrix(level, shape):
 
 def residuals(sampler, responses):
     found = np.empty_like(responses)
-    for f, (edges, (middles, rises)) in enumerate(zip(sampler.edges[0], sampler.table, strict=True)):
-        place = np.interp(responses[f], bin_edges(sampler.level.spans[0, f]), np.arange(BINS + 1))
-        bins = np.searchsorted(edges, responses[f]).clip(1, BINS) - 1
+    for f, (middles, rises) in enumerate(sampler.table):
+        centre, reach = sampler.level.spans[0, f]
+        deviation = ((responses[f] - centre) / reach).clip(-1, 1)
+        place = BINS / 2 * (1 + deviation * (1 + COMPANDING) / (1 + COMPANDING * np.abs(deviation)))
+        bins = place.astype(int).clip(0, BINS - 1)
         found[f] = middles[bins] + rises[bins] * (place - bins - 0.5)
     return found
 
