@@ -3,7 +3,7 @@
 import builtins
 import functools
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 @functools.cache

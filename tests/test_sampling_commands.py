@@ -63,7 +63,7 @@ def test_ten_samples_differ_and_each_has_the_exemplars_statistics(run, folder, g
     run("texture", "in.png", "-o", "out.png", "--count", 10, "--seed", 7, "--sweeps", 20)
     samples = [synth.read_image(f"out-{number:02}.png") for number in range(1, 11)]
     model = synth.analyze(gravel[:48, :64])
-    assert max(synth.compare(model, sample).mean["l1"] for sample in samples) < 0.04
+    assert all(one.mean["l1"] < one.halves for one in synth.compare(model, samples))
     assert np.triu(np.corrcoef([sample.pixels.ravel() for sample in samples]), 1).max() < 0.5
     run("texture", "in.png", "-o", "third.png", "--seed", 9, "--sweeps", 20)
     assert (folder / "third.png").read_bytes() == (folder / "out-03.png").read_bytes()

@@ -159,6 +159,13 @@ def test_controls_in_python_are_matched_to_the_exemplar_or_to_a_models_sample(gr
     np.testing.assert_array_equal(equalized, synth.equalize(sample, 0.5, 0.1))
 
 
+def test_the_original_is_the_exemplars_middle(gravel):
+    np.testing.assert_array_equal(synth.texture(gravel, (32, 40), control="original"), gravel[32:64, 28:68])
+    for exemplar, size, message in [(gravel, 97, "96x96"), ([gravel] * 2, 32, "one exemplar")]:
+        with pytest.raises(synth.InputError, match=message):
+            synth.texture(exemplar, size, control="original")
+
+
 def test_the_pages_commands_make_an_equalized_set(run):
     page, names = (ROOT / "docs" / "stimuli.md").read_text("utf-8"), {}
     for language, code in re.findall(r"^```(sh|python)\n(.*?)^```", page, re.MULTILINE | re.DOTALL):
@@ -172,7 +179,7 @@ def test_the_pages_commands_make_an_equalized_set(run):
             if table:
                 Path(table).write_text(result.stdout)
     rows = rows_of("set.csv")
-    assert len(rows) == 3 * 24 + 5 and len(rows_of("distances.csv")) == 3 * 20
+    assert len(rows) == 4 * 24 + 5 and len(rows_of("distances.csv")) == 3 * 20
     assert all(measured(row["file"]) == pytest.approx((0.5, 0.12), abs=1e-5) for row in rows)
     assert all(f"`{column}`" in page for column in rows[0])
 

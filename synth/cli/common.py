@@ -1,17 +1,18 @@
 """Option types, shared options, messages and the progress bar."""
 
 import logging
+import math
 import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import click
 
-from synth.errors import InputError
+from synth.errors import InputError, check_number
 from synth.examples import resolve_example
 
 
@@ -44,6 +45,23 @@ class Size(click.ParamType):
 SIZE = Size()
 
 
+class Number(click.ParamType):
+    """An ``int`` or ``float`` within limits. Unlike click's ranges it refuses NaN and keeps help short."""
+
+    def __init__(self, kind: type, low: float, high: float = math.inf) -> None:
+        self.kind, self.low, self.high = kind, low, high
+        self.name = "N" if kind is int else "F"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        with suppress(ValueError):
+            value = self.kind(value)
+        try:
+            check_number("it", value, self.kind, self.low, self.high)
+        except InputError as error:
+            self.fail(str(error), param, ctx)
+        return value
+
+
 class _FileOrFolder(click.Path):
     """Turns the name of an included folder, such as ``example:surfaces``, into its path."""
 
@@ -56,6 +74,26 @@ class _FileOrFolder(click.Path):
 IN_FILE = click.Path(dir_okay=False, path_type=Path)
 IN_PATH = _FileOrFolder()
 OUT_PATH = click.Path(readable=False, path_type=Path)
+
+
+class Command(click.Command):
+    """Lists its options in sections. The unlisted ones, which most people need, come first."""
+
+    sections: ClassVar[dict[str, list[str]]] = {
+        "Running": ["threads", "scheduler", "checkpoint", "quiet", "help"]
+    }
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        options = [one for one in self.get_params(ctx) if isinstance(one, click.Option)]
+        records = {one.name: record for one in options if (record := one.get_help_record(ctx))}
+        sections = {
+            title: [records.pop(name) for name in names if name in records]
+            for title, names in self.sections.items()
+        }
+        for title, rows in {"Options": list(records.values()), **sections}.items():
+            if rows:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
 
 
 def output_option(metavar: str, what: str) -> Callable[..., Any]:
@@ -92,12 +130,11 @@ def _show_log(ctx: click.Context, param: click.Parameter, quiet: bool) -> bool:
     return quiet
 
 
-seed_option = click.option(
-    "--seed", type=click.IntRange(min=0), metavar="N", help="Random seed.  [default: drawn and printed]"
+seed_option = click.option("--seed", type=Number(int, 0), help="Random seed.  [default: drawn and printed]")
+fixed_seed_option = click.option(
+    "--seed", type=Number(int, 0), default=0, show_default=True, help="Random seed."
 )
-threads_option = click.option(
-    "--threads", type=click.IntRange(min=1), metavar="N", help="Threads to use.  [default: every core]"
-)
+threads_option = click.option("--threads", type=Number(int, 1), help="Threads to use.  [default: every core]")
 quiet_option = click.option(
     "-q", "--quiet", is_flag=True, callback=_show_log, help="Print no progress, and no messages but warnings."
 )

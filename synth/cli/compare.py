@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from synth import Comparison
 
 
-@click.command("compare")
+@click.command("compare", cls=common.Command)
 @click.argument("first", metavar="A", type=common.IN_FILE)
 @click.argument("others", metavar="B...", nargs=-1, required=True, type=common.IN_PATH)
 @click.option(

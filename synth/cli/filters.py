@@ -16,7 +16,7 @@ def _parse_sizes(ctx: click.Context, param: click.Parameter, text: str | None) -
         raise click.BadParameter(f"{text!r} is not a list of sizes such as 3,5,7") from None
 
 
-@click.command("filters")
+@click.command("filters", cls=common.Command)
 @click.argument("images", nargs=-1, type=common.IN_PATH)
 @click.option("-o", "--output", type=common.OUT_PATH, metavar="BANK.npz", help="Where to save the bank.")
 @click.option(

@@ -26,7 +26,7 @@ SECTIONS = {
     },
     "Analysis": {
         "analyze": "Save an image's filters and histograms as a model.",
-        "compare": "Measure the distance between two images' histograms.",
+        "compare": "Measure how far images' histograms lie from another's.",
         "filters": "Learn, save and plot a bank of filters.",
     },
     "Recognition": {

@@ -20,8 +20,7 @@ from synth.cli.tasks import Task
 @click.option("--weight", type=float, metavar="F", help="From 0, all A, to 1, all B.  [default: 0.5]")
 @click.option(
     "--steps",
-    type=click.IntRange(2, 1000),
-    metavar="N",
+    type=common.Number(int, 2, 1000),
     help="Make OUT-1 to OUT-N, from A to B, with one layout.",
 )
 @click.option("--ramp", is_flag=True, help="Turn A into B across one image, from left to right.")

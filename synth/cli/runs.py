@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -64,8 +66,8 @@ class Run:
             for index, drawn in enumerate(map_runs(draw, seeds, options, self.scheduler)):
                 paths = self._paths(task, index)
                 self.save(paths, drawn, seeds[index], task.tileable)
-                for path in paths:
-                    list_output(path, task.files, seeds[index], drawn.trace.figures())
+                for path, trace in zip(paths, drawn.traces, strict=True):
+                    list_output(path, task.files, seeds[index], trace.figures())
                 self._save_extras(task, index, drawn)
         if self.checkpoint is not None:
             self.checkpoint.unlink(missing_ok=True)
@@ -157,11 +159,12 @@ class Run:
             text |= {"tileable": "yes"} if tileable else {}
             text["settings"] = self.settings(size=f"{width}x{height}")
             synth.write_image(path, replace(image, text=text))
-        name, trace = ", ".join(map(str, paths)), drawn.trace
-        if not self.quiet:
-            click.echo(f"{name}: {trace.summary()}")
-        elif trace.clipped:
-            common.say(f"{name}: {100 * trace.clipped:.3g}% of the pixels clipped")
+        for trace, group in groupby(zip(drawn.traces, paths, strict=True), itemgetter(0)):
+            name = ", ".join(str(path) for _, path in group)
+            if not self.quiet:
+                click.echo(f"{name}: {trace.summary()}")
+            elif trace.clipped:
+                common.say(f"{name}: {100 * trace.clipped:.3g}% of the pixels clipped")
 
     def _save_extras(self, task: Task, index: int, drawn: Drawn) -> None:
         from synth.synthesis.preview import write_preview
@@ -169,6 +172,6 @@ class Run:
         if self.preview is not None:
             write_preview(numbered(self.preview, index, self.count), drawn.images[task.main])
         if self.report is not None:
-            synth.plot_run(drawn.trace, numbered(self.report, index, self.count), task.shown)
+            synth.plot_run(drawn.traces[task.main], numbered(self.report, index, self.count), task.shown)
         if self.animate is not None:
-            synth.animate_run(drawn.trace, numbered(self.animate, index, self.count))
+            synth.animate_run(drawn.traces[task.main], numbered(self.animate, index, self.count))

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import click
 
@@ -15,30 +15,18 @@ from synth.synthesis.options import OPTIONS, kind_of
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
-# An option stands under one title in every command. The unlisted ones, which most people need, come first.
-_HELP_SECTIONS = {
-    "Exemplar": ["even_lighting", "lattice"],
-    "Guides": ["guide", "exemplar_guide", "guide_strength", "draft"],
-    "Sets of maps": ["maps", "normals"],
-    "Stimuli": ["luminance", "contrast", "control", "manifest"],
-    "Running": ["threads", "scheduler", "checkpoint", "quiet", "help"],
-    "Research": [*(name for name, one in OPTIONS.items() if one.group == "research"), "report", "animate"],
-}
 
+class SamplingCommand(common.Command):
+    """An option stands under one title in every sampling command."""
 
-class SamplingCommand(click.Command):
-    """Lists its options in sections."""
-
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        records = {one.name: record for one in self.get_params(ctx) if (record := one.get_help_record(ctx))}
-        sections = {
-            title: [records.pop(name) for name in names if name in records]
-            for title, names in _HELP_SECTIONS.items()
-        }
-        for title, rows in {"Options": list(records.values()), **sections}.items():
-            if rows:
-                with formatter.section(title):
-                    formatter.write_dl(rows)
+    sections: ClassVar = {
+        "Exemplar": ["even_lighting", "lattice"],
+        "Guides": ["guide", "exemplar_guide", "guide_strength", "draft"],
+        "Sets of maps": ["maps", "normals"],
+        "Stimuli": ["luminance", "contrast", "control", "manifest"],
+        **common.Command.sections,
+        "Research": [*(name for name in OPTIONS if OPTIONS[name].group == "research"), "report", "animate"],
+    }
 
 
 def option(name: str) -> Decorator:
@@ -68,9 +56,8 @@ def file_option(*names: str, help: str, metavar: str = "FILE") -> Decorator:
 batch_options = stacked(
     click.option(
         "--count",
-        type=click.IntRange(1, 100_000),
+        type=common.Number(int, 1, 100_000),
         default=1,
-        metavar="N",
         help="Make OUT-1, OUT-2 and so on, with the seed, the seed plus 1 and so on.",
     ),
     common.scheduler_option,

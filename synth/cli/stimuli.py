@@ -2,26 +2,27 @@
 
 import click
 
-from synth.cli import sampling
+from synth.cli import common, sampling
 
 equalizing_options = sampling.stacked(
     click.option(
         "--luminance",
-        type=click.FloatRange(0, 1),
+        type=common.Number(float, 0, 1),
         metavar="MEAN",
         help="Give every output this mean luminance, from 0 for black to 1 for white.",
     ),
     click.option(
         "--contrast",
-        type=click.FloatRange(0, 0.5),
+        type=common.Number(float, 0, 0.5),
         metavar="RMS",
         help="Give every output this standard deviation of luminance, on the same scale.",
     ),
 )
 control_option = click.option(
     "--control",
-    type=click.Choice(["spectrum", "pixels"]),
-    help="In place of a sample, make noise with the exemplar's amplitude spectrum, or shuffle its pixels.",
+    type=click.Choice(["spectrum", "pixels", "original"]),
+    help="In place of a sample: noise with the exemplar's amplitude spectrum, its pixels shuffled, "
+    "or the exemplar itself, cut to size.",
 )
 manifest_option = sampling.file_option(
     "--manifest",

@@ -27,6 +27,11 @@ class Drawn(NamedTuple):
     images: list[Image]
     trace: Trace
 
+    @property
+    def traces(self) -> list[Trace]:
+        """The record of each image. The maps of a set share one."""
+        return self.trace.steps or [self.trace] * len(self.images)
+
 
 @dataclass(frozen=True)
 class Task:

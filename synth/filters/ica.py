@@ -10,8 +10,8 @@ import numpy as np
 
 from synth.filters.bank import unit_stack
 from synth.filters.pca import principal_axes
-from synth.filters.windows import Seed
 from synth.parallel import stop_if_abandoned, threads
+from synth.seeds import Seed, as_generator
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +94,7 @@ def _unmix(white: np.ndarray, iterations: int, tolerance: float, rng: Seed) -> n
     """Return the rotation that makes the rows of `white` most independent."""
     from sklearn.decomposition import fastica
 
-    start = np.linalg.qr(np.random.default_rng(rng).standard_normal((len(white), len(white))))[0]
+    start = np.linalg.qr(as_generator(rng).standard_normal((len(white), len(white))))[0]
     # A new limit, because the import may have loaded SciPy's own BLAS.
     with threads(), unconverged_allowed():
         _, rotation, sources = fastica(

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from synth.filters.pca import principal_axes
-from synth.filters.windows import Seed
+from synth.seeds import Seed, as_generator
 
 _BLOCK_SCORES = 2**17  # As many as stay in cache together.
 
@@ -51,7 +51,7 @@ def kmeans_filters(
     points = centred @ scaling.T.astype(np.float32)
 
     # The noise parts centres that start on equal windows, and gives a direction to those on empty ones.
-    rng = np.random.default_rng(rng)
+    rng = as_generator(rng)
     contrast = np.linalg.norm(points, axis=1) + 1e-6
     contrast /= contrast.mean()
     chances = contrast.astype(float) ** emphasis

@@ -15,8 +15,9 @@ from synth.filters.classic import classic_bank
 from synth.filters.ica import independent_components, unconverged_allowed
 from synth.filters.kmeans import kmeans_filters
 from synth.filters.pca import pca_filters
-from synth.filters.windows import Seed, WindowSampler
+from synth.filters.windows import WindowSampler
 from synth.images import Image, check_image, list_images, read_image, to_grey, to_planes
+from synth.seeds import Seed, as_generator
 
 KINDS = ("ica", "pca", "kmeans", "classic")
 
@@ -91,7 +92,7 @@ def learn_filters(
     if not sources:
         raise InputError(f"{kind} filters are learned from images; give at least one")
     counts = _plan(kind, sizes, count, windows)
-    streams = dict(zip(counts, np.random.default_rng(rng).spawn(len(counts)), strict=True))
+    streams = dict(zip(counts, as_generator(rng).spawn(len(counts)), strict=True))
     learned: dict[int, tuple[np.ndarray, ...]] = {}
 
     def learn(sampler: WindowSampler) -> None:

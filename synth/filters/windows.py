@@ -7,8 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from synth.errors import InputError
-
-Seed = int | np.random.Generator | np.random.SeedSequence | None
+from synth.seeds import Seed, as_generator
 
 
 class WindowSampler:
@@ -17,7 +16,7 @@ class WindowSampler:
     def __init__(self, size: int, count: int, dilation: int = 1, rng: Seed = None) -> None:
         self.size, self.count, self.dilation = size, count, dilation
         self.span = (size - 1) * dilation + 1
-        self._rng = np.random.default_rng(rng)
+        self._rng = as_generator(rng)
         self.seen = 0
         self._windows = np.empty((0, 0, size, size), np.float32)
 

@@ -1,5 +1,6 @@
 """Many samples at once, on local cores or a cluster."""
 
+import inspect
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
@@ -15,7 +16,7 @@ from synth.model.exemplar import Picture
 from synth.model.model import Model
 from synth.synthesis.options import OPTIONS
 from synth.synthesis.settings import Settings
-from synth.synthesis.textures import Size, texture_sampler
+from synth.synthesis.textures import Size, texture, texture_sampler
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -48,6 +49,15 @@ def textures(
     _refuse_single_run_options(options)
     keywords = {name: options.pop(name) for name in options.keys() - OPTIONS.keys()}
     return repeat(analysed_texture(exemplar, size, keywords, **options), count, options, scheduler)
+
+
+# So that `help` shows every keyword of `texture`, which are declared there alone.
+textures.__signature__ = inspect.signature(textures).replace(  # type: ignore[attr-defined]
+    parameters=[
+        *(one for one in inspect.signature(textures).parameters.values() if one.kind is not one.VAR_KEYWORD),
+        *(one for one in inspect.signature(texture).parameters.values() if one.kind is one.KEYWORD_ONLY),
+    ]
+)
 
 
 def analysed_texture(

@@ -18,7 +18,7 @@ from typing import (
 if TYPE_CHECKING:
     from synth.files import PathLike
     from synth.filters import Bank
-    from synth.filters.windows import Seed
+    from synth.seeds import Seed
     from synth.synthesis.trace import Trace
 
 Function = TypeVar("Function", bound=Callable[..., Any])

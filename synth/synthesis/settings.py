@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import make_dataclass, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from synth.errors import InputError, check_choice, check_number
 from synth.filters.learn import read_filters
 from synth.model.recipes import Recipe
 from synth.sampler.gibbs.setup import gibbs_recipe
+from synth.seeds import as_generator
 from synth.synthesis.options import OPTIONS, kind_of
 
 _Fields: Any = make_dataclass("_Fields", [(name, Any, option.default) for name, option in OPTIONS.items()])
@@ -30,8 +30,8 @@ class Settings(_Fields):
             elif value is not option.default and kind in (int, float):
                 check_number(name, value, kind, option.low, option.high)
         settings = cls(**options)
-        if isinstance(settings.rng, Real | str):
-            check_number("rng", settings.rng, int, 0)
+        if not isinstance(settings.rng, np.random.RandomState):  # Checking one would draw from it.
+            as_generator(settings.rng)
         needs_gibbs = settings.distance != "wasserstein"
         sampler = settings.sampler or ("gibbs" if needs_gibbs else "transport")
         if sampler != "gibbs" and (needs_gibbs or settings.bins or settings.grey_levels):
@@ -50,4 +50,4 @@ class Settings(_Fields):
 
     def generator(self) -> np.random.Generator:
         """A stream of the run's own, so that resuming it never rewinds the caller's."""
-        return np.random.default_rng(np.random.default_rng(self.rng).integers(1 << 63, size=2))
+        return np.random.default_rng(as_generator(self.rng).integers(1 << 63, size=2))

@@ -29,6 +29,8 @@ class Trace:
         is flat, or no filter fits in the sample.
     clipped
         The share of pixels that `luminance`, `contrast` or a `control` pushed past black or white.
+    steps : list of Trace
+        If the call made a series of images, as `synth.mix` can, the trace of each.
     """
 
     frame_count: int = 0
@@ -37,6 +39,7 @@ class Trace:
     energies: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
     comparison: Comparison | None = None
     clipped: float = 0.0
+    steps: "list[Trace]" = field(default_factory=list)
 
     def score(self, held_out: HeldOut | None, units: np.ndarray, free: np.ndarray | None = None) -> None:
         """Set `comparison` from a sample's units, by the windows around its ``free`` pixels."""

@@ -1,4 +1,4 @@
-"""Noise that keeps one simple property of its exemplars, and nothing else.
+"""What samples are shown beside: their exemplar, and noise that keeps one simple property of it.
 
 Each function returns float64 (height, width, channels) on the exemplars' own scale.
 """
@@ -9,10 +9,26 @@ from itertools import product
 import numpy as np
 from scipy import fft
 
+from synth.errors import InputError
 from synth.model.exemplar import Exemplar
 
 _MOST_PIECES = 64
 """Along one side. This many give the mean power well enough."""
+
+
+def middle(exemplars: Sequence[Exemplar], shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
+    """The middle of the one exemplar."""
+    if len(exemplars) > 1:
+        raise InputError("the control 'original' is one exemplar; give one, or a folder as the output")
+    pixels, usable = np.atleast_3d(exemplars[0].image.pixels), exemplars[0].usable
+    height, width = pixels.shape[:2]
+    top, left = (height - shape[0]) // 2, (width - shape[1]) // 2
+    if min(top, left) < 0:
+        raise InputError(f"the original has {width}x{height} pixels of texture; ask for no larger a size")
+    part = np.s_[top : top + shape[0], left : left + shape[1]]
+    if usable is not None and not usable[part].all():
+        raise InputError(f"the original's middle {shape[1]}x{shape[0]} is not all texture; crop it first")
+    return pixels[part].astype(float)
 
 
 def shuffled_pixels(

@@ -7,18 +7,20 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from synth.errors import check_choice
+from synth.errors import InputError, check_choice
 from synth.images import Image
 from synth.model.channels import Channels, fit_channels
 from synth.model.exemplar import Exemplar
 from synth.model.held_out import HeldOut, measure_held_out
 from synth.model.model import Model
 from synth.synthesis.settings import Settings
-from synth.synthesis.stimuli.controls import random_phases, shuffled_pixels
+from synth.synthesis.stimuli.controls import middle, random_phases, shuffled_pixels
 from synth.synthesis.stimuli.luminance import check_aims, check_has_white, equalized, warn_of_clipping
 
-Control = Literal["spectrum", "pixels"]
+Control = Literal["spectrum", "pixels", "original"]
 Sampler = Callable[[Settings], np.ndarray]
+
+_CONTROLS = {"spectrum": random_phases, "pixels": shuffled_pixels, "original": middle}
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Stimulus:
 
     def after(self, sampler: Sampler, model: Model) -> Sampler:
         """A sampler that makes stimuli of another's samples. A control is then matched to its sample."""
+        if self.control == "original":
+            raise InputError("the control 'original' is the exemplar itself; give an image, and no guide")
         if self._equalizes:
             check_has_white(model.channels.dtype)
         return partial(self._draw, sampler, model)
@@ -69,7 +73,7 @@ class Stimulus:
         held_out: HeldOut | None,
         settings: Settings,
     ) -> np.ndarray:
-        like, scramble = exemplars[0].image, random_phases if self.control == "spectrum" else shuffled_pixels
+        like, scramble = exemplars[0].image, _CONTROLS[str(self.control)]
         noise = scramble(exemplars, shape, settings.generator()).reshape(*shape, *like.pixels.shape[2:])
         pixels = self._present(replace(like.sample(noise), no_data=None), like.pixels.dtype, settings)
         if (trace := settings.trace) is not None:
