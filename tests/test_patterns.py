@@ -5,7 +5,6 @@ import pytest
 from scipy import ndimage
 
 import synth
-from synth.spectral.period import find_period
 
 Y, X = np.mgrid[:70, :90]
 CHECKERS = (255 * ((X // 8 + Y // 8) % 2)).astype(np.uint8)
@@ -17,20 +16,6 @@ def best_correlation(a, b):
     return np.fft.ifft2(np.fft.fft2(a) * np.fft.fft2(b).conj()).real.max() / np.sqrt(
         (a * a).sum() * (b * b).sum()
     )
-
-
-@pytest.mark.parametrize(
-    ("image", "period"),
-    [
-        (CHECKERS, (16, 16)),
-        (GRATING, (32, 16)),
-        (X % 7, (1, 7)),
-        (X + Y, None),
-        ((X == 40) & (Y == 30), None),
-    ],
-)
-def test_periods_are_found(image, period):
-    assert find_period(image[None].astype(np.float32)) == period
 
 
 @pytest.mark.parametrize("seed", range(3))

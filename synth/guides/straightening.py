@@ -63,7 +63,7 @@ class Fit:
 
     def sample(self, planes: np.ndarray, usable: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
         """The (channels, pixels) values and (periods, pixels) phases of at most ``most`` rows and columns."""
-        lines = [_sampled_lines(0, side, side, most) for side in usable.shape]
+        lines = [sampled_lines(0, side, side, most) for side in usable.shape]
         grid = np.ix_(*lines)
         return planes[:, *grid][:, usable[grid]], self.phases(*lines)[:, usable[grid]]
 
@@ -83,7 +83,7 @@ class Fit:
         return Fit(self.waves + slopes, (flat - slopes @ places).reshape(self.bends.shape), self.shape)
 
 
-def _sampled_lines(start: float, stop: float, side: int, most: int = _SAMPLED_LINES) -> np.ndarray:
+def sampled_lines(start: float, stop: float, side: int, most: int = _SAMPLED_LINES) -> np.ndarray:
     """Rows or columns of a span. They are drawn at random, since every nth could beat against the lattice."""
     lines = np.arange(max(int(start), 0), min(int(stop) + 1, side))
     return (
@@ -150,7 +150,7 @@ def straighten(basis: np.ndarray, planes: np.ndarray, usable: np.ndarray) -> Fit
     steps = [(radius * _GROWTH**n, _LAST_BLURS[0]) for n in range(rounds)]
     for radius, blur in steps + [(max(usable.shape), blur) for blur in _LAST_BLURS]:
         lines = [
-            _sampled_lines(at - radius, at + radius, n) for at, n in zip(centre, usable.shape, strict=True)
+            sampled_lines(at - radius, at + radius, n) for at, n in zip(centre, usable.shape, strict=True)
         ]
         fit = _improved(fit, planes, usable, lines, blur)
     return fit.levelled()

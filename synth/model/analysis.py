@@ -8,6 +8,7 @@ import numpy as np
 from synth.errors import InputError
 from synth.filters import Bank, classic_bank
 from synth.filters.ica import unconverged_allowed
+from synth.guides.learning import learn_lattice
 from synth.model.channels import Channels, fit_channels
 from synth.model.exemplar import Exemplar
 from synth.model.grid import value_grid
@@ -16,11 +17,10 @@ from synth.model.level import Level
 from synth.model.level_analysis import LEAST_WINDOWS, analyze_level
 from synth.model.model import Model
 from synth.model.palette import find_palette
-from synth.model.recipes import Recipe, for_period
+from synth.model.recipes import Recipe
 from synth.model.tones import measure_tones
 from synth.parallel import thread_map
 from synth.spectral.noise import Noise, measure_noise
-from synth.spectral.period import find_period
 from synth.spectral.pyramid import resize, scaled, spread
 from synth.spectral.stack import Stack, whole_windows
 
@@ -48,18 +48,6 @@ def _detail(fine: Stack, coarse: Stack | None) -> Noise:
 
     known = 0 if coarse is None else resize(surprise(coarse), fine.shape, fine.wraps)
     return measure_noise(surprise(fine) - known, fine.usable)
-
-
-def in_whole_periods(units: Stack) -> tuple[Stack, tuple[int, int] | None]:
-    """An exactly repeating exemplar as a torus of whole periods, and its period; any other as it is.
-
-    Whole windows would show some phases of a pattern more often than others, and only a sample with
-    dislocations could match that.
-    """
-    if units.usable is not None or (period := find_period(units.planes)) is None:
-        return units, None
-    repeats = [max(-(-32 // side), 4 if side <= 128 else 2) for side in period]
-    return Stack(np.tile(units.planes[:, : period[0], : period[1]], repeats), None, wraps=True), period
 
 
 def _bank_on_planes(filters: str | Bank, channels: Channels, has_alpha: bool) -> str | Bank:
@@ -112,6 +100,7 @@ def build_model(
     fixed: np.ndarray | None = None,
     balance: bool = False,
     guide: Callable[[list[Stack]], list[Stack]] | None = None,
+    lattice: bool | np.ndarray = False,
 ) -> Model:
     """Learn filters and measure their histograms at every level.
 
@@ -129,6 +118,9 @@ def build_model(
         Let every channel count alike, whatever its range.
     guide
         Given the exemplars on their principal axes, returns them with guide planes and window weights.
+    lattice
+        Whether to look for a single exemplar's lattice, or else its (periods, height, width) phases.
+        The lattice's guides come before those of ``guide``.
     """
     _check_alike(exemplars)
     first = exemplars[0].image
@@ -140,17 +132,18 @@ def build_model(
     grid = value_grid(values[:, None])
     tones = measure_tones(values, grid) if shares is None and palette is None else None
     del values
-    held_out, period = measure_held_out(exemplars, channels, shares), None
-    if len(units) == 1 and fixed is None and guide is None:
-        units[0], period = in_whole_periods(units[0])
-        recipe = for_period(recipe, period)
+    held_out = measure_held_out(exemplars, channels, shares)
+    full = [_on_planes(one, channels) for one in units if len(channels.axes)]
+    found = None
+    if len(full) == 1 and lattice is not False:
+        found, full = learn_lattice(full[0], None if lattice is True else lattice)
+    if full and guide is not None:
+        full = guide(full)
 
     described: list[Level | None] = []
-    if len(channels.axes):
-        full = [_on_planes(one, channels) for one in units]
-        full = full if guide is None else guide(full)
+    if full:
         side = (max if shares is None else min)(one.area for one in full) ** 0.5
-        scales = _scales(period or first.pixels.shape, max(period) if period else side, recipe)
+        scales = _scales(first.pixels.shape, side, recipe)
         recipe = replace(recipe, bank=_bank_on_planes(recipe.bank, channels, first.has_alpha))
         pyramid = thread_map(lambda scale: [one.shrunk(scale) for one in full], scales)
         main = int(np.argmax([one.planes.size for one in full] if shares is None else shares))
@@ -172,12 +165,12 @@ def build_model(
         fixed,
         first.has_alpha,
         first.icc_profile,
-        period,
-        first.linear,
-        first.metadata,
         tones=tones,
         palette=palette,
         held_out=held_out,
+        linear=first.linear,
+        metadata=first.metadata,
+        lattice=found,
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from synth.archive import Archive, load_archive
 from synth.errors import InputError
 from synth.files import PathLike
+from synth.guides.lattice import Lattice
 from synth.images import Metadata, check_size
 from synth.model.channels import Channels
 from synth.model.curves import Curve
@@ -45,7 +46,8 @@ def read_fields(path: PathLike) -> dict[str, Any]:
     _require(archive, "grid", (grid.step > 0).all() and (steps >= 0).all() and (steps < 2**16).all())
     _require(archive, "scale", _fits_dtype(channels, grid))
     count = archive.value("levels", int, low=0, high=64 * bool(planes))
-    guides = archive.value("guides", int, low=0) if "guides" in archive else 0
+    lattice = _read_lattice(archive, planes)
+    guides = 0 if lattice is None else lattice.guide_count
     levels = tuple(_read_level(archive, f"level_{index}_", planes, guides) for index in range(count))
     has_alpha = archive.value("has_alpha", bool, choices=(False, len(channels.source) > 1))
     fixed = archive.array("fixed", bool, shape) if "fixed" in archive else None
@@ -64,6 +66,7 @@ def read_fields(path: PathLike) -> dict[str, Any]:
         "has_alpha": has_alpha,
         "icc_profile": profile,
         "period": period,
+        "lattice": lattice,
         "linear": "linear" in archive and archive.value("linear", bool),
         "metadata": _read_metadata(archive),
     }
@@ -145,6 +148,18 @@ def _read_channels(archive: Archive) -> Channels:
         curves,
         phases,
     )
+
+
+def _read_lattice(archive: Archive, planes: int) -> Lattice | None:
+    if "lattice_waves" not in archive:
+        return None
+    waves = _bounded(archive, "lattice_waves", np.float64, (None, 2))
+    _require(archive, "lattice_waves", len(waves) in (1, 2) and "period" not in archive)
+    frequencies = np.linalg.svd(waves, compute_uv=False)
+    _require(archive, "lattice_waves", frequencies.min() > 1e-6 and frequencies.max() < 10)
+    cell = _bounded(archive, "lattice_cell", np.float32, (planes, *[None] * len(waves)))
+    _require(archive, "lattice_cell", cell.size)
+    return Lattice(waves, cell)
 
 
 def _read_level(archive: Archive, prefix: str, planes: int, guides: int) -> Level:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from synth.filters import Bank
+from synth.guides.weights import window_weights
 from synth.model.level import Level, frame
 from synth.model.level_filters import centre_taps, disc, embed, grouped_filters, with_guide_taps
 from synth.model.recipes import Recipe
@@ -31,15 +32,16 @@ _FLAT = 1e-4
 """A level whose contrast is under this share of the image's holds only rounding."""
 
 
-class _Windows(NamedTuple):
-    """The windows of an exemplar, as the kernels take them."""
+class _Source(NamedTuple):
+    """The windows of an exemplar, as the kernels take them, and their total weight."""
 
     flat: np.ndarray
     offsets: np.ndarray
     counted: np.ndarray
+    total: float
 
     @classmethod
-    def of(cls, stack: Stack, support: np.ndarray, framed: bool) -> "_Windows":
+    def of(cls, stack: Stack, support: np.ndarray, framed: bool) -> "_Source":
         size, planes = support.shape[-1], stack.planes
         if framed:
             planes = frame(planes, size // 2)
@@ -47,14 +49,15 @@ class _Windows(NamedTuple):
             planes = np.pad(planes, ((0, 0), (size // 2,) * 2, (size // 2,) * 2), "wrap")
         layout = lay_out(planes, size)
         whole = None if stack.usable is None else whole_windows(stack.usable, size)
-        windows = cls(layout.flat, layout.offsets[support.ravel()], layout.counted(whole))
-        if stack.weights is None:
+        counted = layout.counted(whole)
+        windows = cls(layout.flat, layout.offsets[support.ravel()], counted, np.count_nonzero(counted))
+        if stack.weights is None or not windows.total:
             return windows
         y, x = np.divmod(np.flatnonzero(windows.counted), layout.pitch)
         centre = 0 if framed or stack.wraps else size // 2
-        return windows.repeated(stack.weights[y + centre, x + centre])
+        return windows.repeated(window_weights(stack, y + centre, x + centre))
 
-    def repeated(self, weights: np.ndarray) -> "_Windows":
+    def repeated(self, weights: np.ndarray) -> "_Source":
         """Copies of the windows, each as often as its weight asks, since the kernels count whole windows."""
         ends = np.cumsum(weights + 1e-9, dtype=float)
         count = int(np.clip(len(weights), *_WEIGHTED_WINDOWS)) // BLOCK * BLOCK + BLOCK
@@ -62,7 +65,7 @@ class _Windows(NamedTuple):
         ranks = np.sort(np.arange(0.5, count) * (5**0.5 - 1) / 2 % 1) * ends[-1]
         places = np.flatnonzero(self.counted)[np.searchsorted(ends, ranks)]
         taps = np.concatenate([self.flat[offset:][places] for offset in self.offsets])
-        return _Windows(taps, np.arange(len(self.offsets)) * count, np.ones(count, np.uint8))
+        return _Source(taps, np.arange(len(self.offsets)) * count, np.ones(count, np.uint8), ends[-1])
 
     def sample(self, count: int, centres: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Windows at random, after a few of the loudest, which a sparse texture cannot leave to chance."""
@@ -138,10 +141,10 @@ def analyze_level(
         support, chosen = disc(channels, area, by_octave(recipe.colour_area, octave)), filters
     own_taps = np.count_nonzero(support)
     support, chosen = with_guide_taps(support, chosen, guides)
-    sources = [_Windows.of(one, support, framed) for one in stacks]
+    sources = [_Source.of(one, support, framed) for one in stacks]
     portions = np.array(shares, float)
     if shares is None:
-        portions = frequencies(np.array([np.count_nonzero(source.counted) for source in sources]))
+        portions = frequencies(np.array([source.total for source in sources]))
 
     sizes = np.ceil(portions * max(2000, count * recipe.windows_per_filter)).astype(int)
     samples = [

@@ -6,6 +6,7 @@ import numpy as np
 
 from synth.archive import save_archive
 from synth.files import PathLike
+from synth.guides.lattice import Lattice
 from synth.images import Image, Metadata
 from synth.model.channels import Channels
 from synth.model.file import KIND, VERSION, read_fields
@@ -36,7 +37,9 @@ class Model:
     has_alpha, icc_profile, linear, metadata
         What the exemplar's file said about its channels.
     period
-        The height and width of the cell that the exemplar repeats, if it repeats exactly.
+        Only from a file of format 1: the size of an exact pattern's cell, which the levels describe.
+    lattice
+        The exemplar's lattice, which guides the levels. An exact pattern has a lattice and no levels.
     held_out
         Histograms that no run sees, by which a sample's error is measured. ``None`` for a flat exemplar.
     """
@@ -54,6 +57,7 @@ class Model:
     tones: np.ndarray | None = None
     palette: Palette | None = None
     held_out: HeldOut | None = None
+    lattice: Lattice | None = None
 
     def __repr__(self) -> str:
         filters = sum(len(level.weights) * level.weights.shape[1] for level in self.levels)
@@ -66,6 +70,12 @@ class Model:
         shape = (*self.shape, len(self.channels.source))[: self.channels.ndim]
         pixels = np.broadcast_to(np.zeros((), self.channels.dtype), shape)
         return Image(pixels, self.has_alpha, self.icc_profile, linear=self.linear, metadata=self.metadata)
+
+    @property
+    def keeps_proportions(self) -> bool:
+        """Whether a sample has as much of each colour as the exemplar. Guides and exact cells overrule it."""
+        own_guides = 0 if self.lattice is None else self.lattice.guide_count
+        return bool(self.levels) and self.levels[-1].guides == own_guides and self.period is None
 
     def in_range(self, planes: np.ndarray) -> np.ndarray:
         """The units of some planes, clipped to the exemplar's range."""
@@ -91,6 +101,8 @@ class Model:
             arrays["fixed"] = self.fixed
         if self.period is not None:
             arrays["period"] = np.array(self.period, np.int64)
+        if self.lattice is not None:
+            arrays |= {"lattice_waves": self.lattice.waves, "lattice_cell": self.lattice.cell}
         if self.icc_profile is not None:
             arrays["icc_profile"] = np.frombuffer(self.icc_profile, np.uint8)
         for index, level in enumerate(self.levels):
@@ -114,7 +126,6 @@ class Model:
             "has_alpha": self.has_alpha,
             "linear": self.linear,
             "metadata": self.metadata.to_json(),
-            "guides": self.levels[0].guides if self.levels else 0,
         }
         save_archive(path, KIND, VERSION, metadata, self.arrays())
 

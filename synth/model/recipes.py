@@ -1,6 +1,6 @@
 """The tuned settings of each quality. Tuples hold values for the full size, half, a quarter and so on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from synth.filters import Bank
@@ -95,21 +95,3 @@ OBJECT = {
     "normal": _object(_object_schedule((150, 170, 220), restarts=8), filters=(768,), area=(20,)),
     "best": _object(_object_schedule((1200, 1000, 800), restarts=16), filters=(2048,), area=(25,)),
 }
-
-_LARGEST_MOTIF = 128
-
-
-def for_period(recipe: Recipe, period: tuple[int, int] | None) -> Recipe:
-    """An exactly repeating motif is found like an object. A large repeated tile is still a texture."""
-    if period is None or max(period) > _LARGEST_MOTIF:
-        return recipe
-    schedule = replace(recipe.schedule, gain=0.6, detail=0, drift=0, restarts=12, trial_levels=10)
-    return replace(
-        recipe,
-        schedule=schedule,
-        filters=(384,),
-        filters_per_pixel=None,
-        area=(13,),
-        coarsest=4,
-        levels_per_octave=3,
-    )

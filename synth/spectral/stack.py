@@ -33,6 +33,8 @@ class Stack:
         How many of the last planes are guides, which filters see and no sampler changes.
     expected
         (channels, height, width): what the guides alone say of the image's own planes, if anything.
+    clusters
+        (height, width) labels. Each keeps its share of the weights, though windows at the edges are left out.
     """
 
     planes: np.ndarray
@@ -41,6 +43,7 @@ class Stack:
     weights: np.ndarray | None = None
     guides: int = 0
     expected: np.ndarray | None = None
+    clusters: np.ndarray | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -69,13 +72,26 @@ class Stack:
         rows, columns = (max(side - 2 * radius, 0) for side in self.shape)
         return rows * columns
 
+    def guided(self, expected: np.ndarray, guides: np.ndarray) -> "Stack":
+        """With more guide planes, and with what they add to the expected picture."""
+        return replace(
+            self,
+            planes=np.concatenate([self.planes, guides]),
+            guides=self.guides + len(guides),
+            expected=expected if self.expected is None else self.expected + expected,
+        )
+
     def shrunk(self, scale: float | tuple[float, float]) -> "Stack":
         """The level of the pyramid whose sides are ``scale`` times these."""
         shape = scaled(self.shape, scale)
+        centres = (
+            ((np.arange(n) + 0.5) * old / n).astype(int) for n, old in zip(shape, self.shape, strict=True)
+        )
         return replace(
             self,
             planes=resize(self.planes, shape, self.wraps),
             usable=None if self.usable is None else shrink_mask(self.usable, shape),
             weights=None if self.weights is None else resize(self.weights[None], shape)[0].clip(0),
+            clusters=None if self.clusters is None else self.clusters[np.ix_(*centres)],
             expected=None if self.expected is None else resize(self.expected, shape, self.wraps),
         )

@@ -13,9 +13,9 @@ from synth.model.exemplar import MIN_SIDE, Exemplar, Picture, as_image
 from synth.model.recipes import TEXTURE
 from synth.synthesis.normals import is_normal_map, normalize
 from synth.synthesis.options import Options, takes_options
-from synth.synthesis.run import sample_torus
 from synth.synthesis.settings import Settings
 from synth.synthesis.textures import Size, as_size
+from synth.synthesis.torus import sample_torus
 
 
 def _label(key: str | int) -> str:

@@ -12,9 +12,9 @@ from synth.model.analysis import build_model
 from synth.model.exemplar import Picture, as_exemplars
 from synth.model.recipes import TEXTURE
 from synth.synthesis.options import Options, takes_options
-from synth.synthesis.run import sample_torus
 from synth.synthesis.settings import Settings
 from synth.synthesis.textures import Size, as_size
+from synth.synthesis.torus import sample_torus
 
 
 @takes_options

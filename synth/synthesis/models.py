@@ -12,7 +12,7 @@ from synth.model.exemplar import MIN_SIDE, Masks, Picture, as_image, listed
 from synth.model.model import Model
 from synth.synthesis.objects import fixed_pixels, object_model
 from synth.synthesis.settings import Settings
-from synth.synthesis.textures import texture_model
+from synth.synthesis.textures import LatticeChoice, texture_model
 
 
 def analyze(
@@ -22,6 +22,7 @@ def analyze(
     fixed: ArrayLike | None = None,
     mask: Masks = None,
     even_lighting: bool = False,
+    lattice: LatticeChoice = "auto",
     quality: str = "normal",
     filters: str | Bank | PathLike | None = None,
     levels: int | None = None,
@@ -37,7 +38,7 @@ def analyze(
         The exemplar.
     border, fixed : optional
         Either makes this an object's model, for `synth.object`. Without them it is a texture's.
-    mask, even_lighting
+    mask, even_lighting, lattice
         As in `synth.texture`.
     quality, filters, levels, threads
         As in `synth.Options`.
@@ -45,7 +46,7 @@ def analyze(
     settings = Settings.of({"quality": quality, "filters": filters, "levels": levels})
     with parallel.threads(threads):
         if border is None and fixed is None:
-            return texture_model(image, settings, mask, even_lighting)
+            return texture_model(image, settings, mask, even_lighting, lattice)
         first, *others = listed(image)
         if others or mask is not None or even_lighting:
             raise InputError("an object is one whole image; leave out other images, masks and even lighting")

@@ -5,7 +5,7 @@ import numpy as np
 from synth.errors import InputError
 from synth.images import check_image
 from synth.model.model import Model
-from synth.model.recipes import Recipe, for_period
+from synth.model.recipes import Recipe
 from synth.model.tones import match_tones
 from synth.sampler.anneal import Annealing, MakeSweeper
 from synth.sampler.canvas import Canvas, Edges
@@ -15,8 +15,6 @@ from synth.spectral.pyramid import resize
 from synth.synthesis.finishing import finish
 from synth.synthesis.observer import Observer
 from synth.synthesis.settings import Settings
-
-_MOST_STRETCH = 0.2
 
 
 def sample_free(
@@ -39,25 +37,6 @@ def sample_free(
     return result
 
 
-def sample_torus(model: Model, shape: tuple[int, int], recipe: Recipe, settings: Settings) -> np.ndarray:
-    """Return a new image that tiles. Of an exact pattern, one cell is sampled and repeated."""
-    period = model.period or shape
-    repeats = np.rint(np.divide(shape, period)).astype(int)
-    if model.period is None or np.abs(repeats * period / shape - 1).max() > _MOST_STRETCH:
-        return sample_canvas(model, Canvas(shape), recipe, settings)
-    cell = sample_canvas(model, Canvas(period), for_period(recipe, period), settings)
-    pixels = np.tile(cell, (*repeats, 1)[: cell.ndim])
-    units = model.channels.to_units(pixels)
-    if pixels.shape[:2] != shape:
-        # Only whole periods can tile, and a slight stretch is a smaller fault than dislocations.
-        units = model.in_range(resize(model.channels.to_planes(units), shape, True))
-        finish(model, Canvas(shape), units, settings, settings.generator(), lambda: None)
-        pixels = model.channels.to_pixels(units)
-    if settings.trace is not None:
-        settings.trace.score(model.held_out, units)
-    return pixels
-
-
 def sample_canvas(
     model: Model, canvas: Canvas, recipe: Recipe, settings: Settings, fixed: np.ndarray | None = None
 ) -> np.ndarray:
@@ -69,13 +48,15 @@ def sample_canvas(
         sweeper = gibbs_sweeper(
             model, settings.distance, settings.bins, settings.grey_levels, observer.within_sweep
         )
-    planes = np.zeros((len(model.channels.axes), *canvas.shape), np.float32)
     if model.levels:
         planes = Annealing(model.levels, canvas, recipe.schedule, sweeper, observer.watch).run(state)
+    elif canvas.planes is not None:
+        planes = canvas.planes
+    else:
+        planes = np.zeros((len(model.channels.axes), *canvas.shape), np.float32)
     units = model.channels.from_planes(resize(planes, canvas.shape, canvas.wraps))
     del planes
-    # Fixed pixels and guides decide for themselves how much of each colour there is.
-    in_proportion = canvas.free is None and canvas.guides is None and model.period is None
+    in_proportion = canvas.free is None and model.keeps_proportions
     chosen = None
     if model.palette is not None and settings.match is None and settings.grey_levels is None:
         chosen = model.palette.choose(units, model.channels, canvas.wraps, in_proportion)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
-from typing import Unpack
+from typing import Literal, Unpack, get_args
 
 import numpy as np
 
 from synth import parallel
-from synth.errors import InputError
+from synth.errors import InputError, check_choice
 from synth.images import Image, check_size
 from synth.model.analysis import build_model
 from synth.model.exemplar import Exemplar, Masks, Picture, as_exemplars, listed
@@ -17,11 +17,12 @@ from synth.model.model import Model
 from synth.model.recipes import TEXTURE
 from synth.synthesis.lighting import evenly_lit
 from synth.synthesis.options import Options, takes_options
-from synth.synthesis.run import sample_torus
 from synth.synthesis.settings import Settings
 from synth.synthesis.stimuli.stimulus import Control, Sampler, Stimulus
+from synth.synthesis.torus import sample_torus
 
 Size = int | Sequence[int]
+LatticeChoice = Literal["auto", "off"]
 
 
 def as_size(size: Size | None, default: tuple[int, ...], channels: int = 1) -> tuple[int, int]:
@@ -45,8 +46,10 @@ def texture_model(
     settings: Settings,
     mask: Masks = None,
     even_lighting: bool = False,
+    lattice: LatticeChoice = "auto",
 ) -> Model:
     """The model of one exemplar or several, or a texture's model as it is."""
+    check_choice("lattice", lattice, get_args(LatticeChoice))
     if isinstance(exemplar, Model):
         refuse_relearning(settings)
         if exemplar.fixed is not None:
@@ -55,12 +58,14 @@ def texture_model(
             raise InputError(
                 "a model has no pixels to mask or to light evenly; give those options to analyze"
             )
+        if lattice == "off" and exemplar.lattice is not None:
+            raise InputError("this model was made with a lattice; analyze the image with the lattice off")
         return exemplar
     images = listed(exemplar)
     if any(isinstance(image, Model) for image in images):
         raise InputError("a model can only serve alone; analyze several images together to pool them")
     exemplars = _exemplars(images, mask, even_lighting)
-    model = build_model(exemplars, settings.recipe(TEXTURE))
+    model = build_model(exemplars, settings.recipe(TEXTURE), lattice=lattice == "auto")
     return replace(model, shape=Image.of(images[0]).pixels.shape[:2])
 
 
@@ -81,6 +86,7 @@ def texture_sampler(
     *,
     mask: Masks = None,
     even_lighting: bool = False,
+    lattice: LatticeChoice = "auto",
     luminance: float | None = None,
     contrast: float | None = None,
     control: Control | None = None,
@@ -92,7 +98,7 @@ def texture_sampler(
         exemplars = _exemplars(images, mask, even_lighting)
         shape = as_size(size, Image.of(images[0]).pixels.shape, exemplars[0].image.channels)
         return stimulus.control_of(exemplars, shape)
-    model = texture_model(exemplar, settings, mask, even_lighting)
+    model = texture_model(exemplar, settings, mask, even_lighting, lattice)
     return stimulus.after(partial(sample_texture, model, size), model)
 
 
@@ -103,6 +109,7 @@ def texture(
     *,
     mask: Masks = None,
     even_lighting: bool = False,
+    lattice: LatticeChoice = "auto",
     luminance: float | None = None,
     contrast: float | None = None,
     control: Control | None = None,
@@ -121,6 +128,8 @@ def texture(
         Learn only from the exemplar's pixels that are white here. One for all exemplars, or a list.
     even_lighting : bool
         First remove slow changes of brightness across each exemplar, such as a slope or a vignette.
+    lattice : {"auto", "off"}
+        Whether to find the rows of bricks, tiles or a weave, and keep them.
     luminance, contrast : float, optional
         Give the result this mean luminance and RMS contrast, on a scale of 0 to 1. See `synth.equalize`.
     control : {"spectrum", "pixels"}, optional
@@ -146,6 +155,7 @@ def texture(
             settings,
             mask=mask,
             even_lighting=even_lighting,
+            lattice=lattice,
             luminance=luminance,
             contrast=contrast,
             control=control,

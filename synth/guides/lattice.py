@@ -1,0 +1,86 @@
+"""A lattice as a model keeps it, and how it is laid on an output of any size."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from synth.guides.cells import look_up
+
+_PHASE_STRENGTH = np.float32(0.5)
+_UNSEEN_STRAIN = 0.015
+_BAND_PIXELS = 2**18
+
+
+@dataclass(frozen=True, eq=False)
+class Lattice:
+    """Attributes
+    ----------
+    waves
+        (periods, 2): the cycles that each of one or two phases gains in a pixel, down and across.
+    cell
+        Float32 (channels, bins along each period): the exemplar's mean planes by phase.
+    """
+
+    waves: np.ndarray
+    cell: np.ndarray
+
+    def __str__(self) -> str:
+        lengths = sorted(np.linalg.norm(np.linalg.pinv(self.waves), axis=0), reverse=True)
+        sides = " by ".join(f"{round(length, 1):g}" for length in lengths)
+        return f"rows {sides} pixels apart" if len(lengths) == 1 else f"cells of {sides} pixels"
+
+    @property
+    def guide_count(self) -> int:
+        return len(self.cell) + 2 * len(self.waves)
+
+    def guides(self, phases: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean cell at (periods, height, width) phases, and the guide planes there."""
+        expected = np.empty((len(self.cell), *phases.shape[1:]), np.float32)
+        rows = max(1, _BAND_PIXELS // phases.shape[2])
+        for top in range(0, phases.shape[1], rows):
+            expected[:, top : top + rows] = look_up(self.cell, phases[:, top : top + rows])
+        angles = (phases % 1).astype(np.float32) * np.float32(2 * np.pi)
+        return expected, np.concatenate(
+            [expected, *(_PHASE_STRENGTH * wave(angles) for wave in (np.cos, np.sin))]
+        )
+
+    def _cycles(self, axis: int, sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each of some lengths of one side: the whole cycles along it that strain least, and that strain.
+
+        Strain is how far a point moves from its place in the exemplar's lattice, per pixel along the side.
+        """
+        wanted = sides[:, None, None] * self.waves[:, axis]
+        cycles = np.rint(wanted) + np.array(list(product((0, -1, 1), repeat=len(self.waves))))
+        strains = np.linalg.norm((cycles - wanted) @ np.linalg.pinv(self.waves).T, axis=2) / sides[:, None]
+        # However small the output, the lattice must not be stretched until it is constant.
+        if len(self.waves) == 2 or axis == np.abs(self.waves).argmax():
+            strains[~cycles.any(2)] = np.inf
+        return cycles[np.arange(len(sides)), strains.argmin(1)], strains.min(1)
+
+    def strain(self, shape: tuple[int, int]) -> float:
+        """The share by which cells must be stretched, sheared or turned to wrap around an output."""
+        return max(self._cycles(axis, np.array([side]))[1].item() for axis, side in enumerate(shape))
+
+    def nearest_size(self, shape: tuple[int, int]) -> tuple[int, int]:
+        """The nearest height and width at which no strain shows."""
+
+        def nearest(axis: int) -> int:
+            # Strain falls as the side grows, and this many pixels are enough for any lattice.
+            longest = shape[axis] + np.linalg.norm(np.linalg.pinv(self.waves)) / _UNSEEN_STRAIN
+            sides = np.arange(1, min(int(longest), 2**16))
+            strains = self._cycles(axis, sides)[1]
+            gaps = np.abs(sides - shape[axis]) + 2**16 * (strains > _UNSEEN_STRAIN)
+            # Past the edge of what shows, the next few sides strain less still.
+            near = np.abs(sides - sides[gaps.argmin()]) <= _UNSEEN_STRAIN * sides
+            return shape[axis] if gaps.min() == 0 else int(sides[near][strains[near].argmin()])
+
+        return nearest(0), nearest(1)
+
+    def phases_on(self, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
+        """(periods, height, width) phases that wrap around an output, from an origin at a random pixel."""
+        down, across = (
+            self._cycles(axis, np.array([side]))[0].T * (np.arange(side) + rng.integers(side)) % side / side
+            for axis, side in enumerate(shape)
+        )
+        return down[:, :, None] + across[:, None]
