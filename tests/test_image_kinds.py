@@ -17,7 +17,7 @@ from PIL.ExifTags import IFD
 
 import synth
 from synth import Image, InputError, read_image, write_image
-from synth.images import Metadata, as_image
+from synth.images import Metadata, as_image, as_mask
 from synth.images.colour import ADOBE_RGB
 from synth.images.thumbnails import for_screen, jpeg_thumbnail
 
@@ -216,16 +216,18 @@ def test_a_tiff_s_channels_may_lie_on_pages(kind, caplog):
         assert ("several frames" in caplog.text) == ("Z" in axes)
 
 
-def test_an_array_saved_by_tifffile_with_its_bands_last():
-    bands = np.dstack([WOOD, WOOD])
+@pytest.mark.parametrize("count", [2, 6, 16])
+def test_an_array_saved_by_tifffile_with_its_bands_last(count):
+    bands = np.dstack([WOOD] * 6)[..., :count]
     tifffile.imwrite("in.tif", bands)
     assert_array_equal(read_image("in.tif").pixels, bands)
 
 
+@pytest.mark.parametrize("small", [WOOD[::4, ::4], WOOD[:16, :16]])
 @pytest.mark.parametrize("first", [{"subfiletype": 1}, {}, {"subfiletype": 1, "subifds": 1}])
-def test_a_tiff_s_thumbnail_is_passed_over(first, caplog):
+def test_a_tiff_s_thumbnail_is_passed_over(first, small, caplog):
     with tifffile.TiffWriter("in.tif") as tiff:
-        tiff.write(WOOD[::4, ::4], metadata=None, **first)
+        tiff.write(small, metadata=None, **first)
         tiff.write(WOOD, metadata=None)
     assert_array_equal(read_image("in.tif").pixels, WOOD)
     assert not caplog.text
@@ -250,6 +252,8 @@ def test_an_openexr_keeps_its_primaries_and_its_place_in_the_frame():
         (["View.Combined.R", "View.Combined.G", "View.Combined.B"], ["View.AO.R", "View.AO.G", "View.AO.B"]),
         (["diffuse.r", "diffuse.g", "diffuse.b"], ["depth.Z"]),
         (["R", "G", "B"], ["Z", "View.Combined.R", "View.Combined.G", "View.Combined.B"]),
+        (["Image.R", "Image.G", "Image.B"], ["Mist.R", "Mist.G", "Mist.B"]),
+        (["rgba.red", "rgba.green", "rgba.blue"], []),
         (["R", "G"], []),
         (["X", "Y"], []),
         (["Y"], ["Z"]),
@@ -263,7 +267,62 @@ def test_an_openexr_s_picture_is_found_among_its_channels(names, others):
         assert_array_equal(np.atleast_3d(image.pixels), LIGHT[..., : len(names)])
 
 
+@pytest.mark.parametrize("letters", ["Z", "UV", "XYZ", "RA"])
+def test_an_openexr_keeps_the_names_of_its_channels(letters):
+    put_exr({letter: LIGHT[..., i] for i, letter in enumerate(letters)})
+    copy("in.exr", "out.exr")
+    channels = OpenEXR.File("out.exr", separate_channels=True).channels()
+    assert_array_equal(np.dstack([channels[letter].pixels for letter in letters]), LIGHT[..., : len(letters)])
+
+
+def test_a_jpeg_repacked_as_jpeg_xl_is_that_jpeg():
+    PIL.Image.fromarray(WOOD).save("a.jpg", icc_profile=imagecodecs.cms_profile("adobergb"), dpi=(300, 300))
+    with open("a.jpg", "rb") as file:
+        repacked, jpeg = (
+            read_image(put("a.jxl", imagecodecs.jpegxl_encode_jpeg(file.read()))),
+            read_image("a.jpg"),
+        )
+    assert_array_equal(repacked.pixels, jpeg.pixels)
+    assert (repacked.icc_profile, repacked.metadata) == (jpeg.icc_profile, jpeg.metadata)
+
+
+def test_a_jpeg_xl_s_alpha_is_straight():
+    copy(put("a.jxl", imagecodecs.jpegxl_encode(np.dstack([LIGHT, ALPHA]), lossless=True)), "a.exr")
+    assert_allclose(read_image("a.exr").colour, LIGHT * ALPHA, atol=1e-6)
+
+
+def test_a_jpeg_without_a_resolution_gets_none():
+    PIL.Image.fromarray(WOOD).save("a.jpg", exif=PIL.Image.Exif())
+    assert read_image("a.jpg").metadata.dpi is None
+
+
+def test_filters_are_learned_from_a_pillow_image_as_from_its_colours():
+    picture = PIL.Image.fromarray(WOOD).quantize(32)
+    given, plain = (
+        synth.learn_filters(one, "pca", sizes=[3], rng=0)
+        for one in (picture, np.array(picture.convert("RGB")))
+    )
+    assert_array_equal(given.stacks[0], plain.stacks[0])
+
+
+@pytest.mark.parametrize("shade", [0, 128, 255])
+def test_a_layer_of_any_shade_chooses_its_strokes_and_is_refused_with_erased_ones(shade):
+    strokes = np.pad(np.ones((8, 8), bool), [(12, 12), (20, 20)])
+    painted, erased = (
+        np.dstack([0 * WOOD + shade, 255 * one]).astype(np.uint8) for one in (strokes, ~strokes)
+    )
+    write_image("mask.png", painted)
+    assert_array_equal(as_mask("mask.png", WOOD.shape), strokes)
+    with pytest.raises(InputError, match="either part"):
+        as_mask(erased, WOOD.shape)
+
+
 def test_a_tga_that_declares_no_alpha_is_opaque():
+    put(
+        "grey.tga",
+        struct.pack("<3B5x4H2B", 0, 0, 3, 0, 0, 48, 32, 16, 0x20) + np.dstack([GREY, ~GREY]).tobytes(),
+    )
+    assert_array_equal(read_image("grey.tga").pixels, GREY)
     header = struct.pack("<3B5x4H2B", 0, 0, 2, 0, 0, 48, 32, 32, 0x20)
     put("in.tga", header + np.dstack([WOOD[..., ::-1], GREY]).tobytes())
     assert_array_equal(read_image("in.tga").pixels, WOOD)
@@ -300,6 +359,7 @@ def test_radiance_files_are_linear_and_upright():
 
 def test_metadata_survives_json_and_refuses_what_is_malformed():
     metadata = Metadata((300.0, 150.0), 0.5, ADOBE_RGB, 0, (1, 13, 0, 1), ((7,) * 64,), 2, False, True, 2, 3)
+    metadata = replace(metadata, exr_letters="UV")
     assert Metadata.from_json(json.loads(json.dumps(metadata.to_json()))) == metadata
     for fields in {"dpi": [1]}, {"gamma": "dark"}, {"gamma": None}, {"colour": 1}:
         with pytest.raises((TypeError, ValueError)):

@@ -16,7 +16,7 @@ from synth.filters.ica import independent_components, unconverged_allowed
 from synth.filters.kmeans import kmeans_filters
 from synth.filters.pca import pca_filters
 from synth.filters.windows import WindowSampler
-from synth.images import Image, check_image, list_images, read_image, to_grey, to_planes
+from synth.images import Image, ImageLike, as_image, is_pillow, list_images, read_image, to_grey, to_planes
 from synth.seeds import Seed, as_generator
 
 KINDS = ("ica", "pca", "kmeans", "classic")
@@ -31,7 +31,7 @@ MAX_WINDOW_VALUES = 2**28
 
 _PASS_VALUES = 50_000_000  # Window pixels gathered in one pass over the images.
 
-Source = np.ndarray | Image | PathLike
+Source = ImageLike | PathLike
 
 
 def learn_filters(
@@ -51,7 +51,7 @@ def learn_filters(
 
     Parameters
     ----------
-    images : ndarray, Image, path, or an iterable of them
+    images : ndarray, Image, Pillow image, path, or an iterable of them
         Images, files or folders. Files are read one at a time. Transparent pixels are left out.
     kind : {"ica", "pca", "kmeans", "classic"}
         Independent or principal components, k-means centres, or the fixed classic set, for which `images`
@@ -159,12 +159,12 @@ def _learn_stack(
 
 def _list_sources(images: Source | Iterable[Source]) -> list[Image | Path]:
     sources: list[Image | Path] = []
-    for source in [images] if isinstance(images, np.ndarray | Image | str | os.PathLike) else images:
+    is_one = isinstance(images, Image | str | os.PathLike) or is_pillow(images) or hasattr(images, "shape")
+    for source in images if isinstance(images, Iterable) and not is_one else [images]:
         if isinstance(source, str | os.PathLike):
             sources += list_images(source)
         else:
-            check_image(source.pixels if isinstance(source, Image) else source)
-            sources.append(Image.of(source))
+            sources.append(as_image(source))
     return sources
 
 
@@ -172,7 +172,9 @@ def _load(sources: Iterable[Image | Path], grey: bool) -> Iterator[tuple[np.ndar
     for source in sources:
         image = source if isinstance(source, Image) else read_image(source)
         planes = to_planes(image.colour)
-        yield to_grey(planes) if grey else planes, image.visible
+        if (visible := image.visible) is not None:
+            planes[:, ~visible] = 0  # A code for missing data may be NaN.
+        yield to_grey(planes) if grey else planes, visible
 
 
 def read_filters(filters: str | Bank | PathLike | None) -> str | Bank | None:

@@ -1,6 +1,7 @@
 """Masks, however they were saved: white, labelled or painted pixels are chosen."""
 
 import logging
+import os
 
 import numpy as np
 
@@ -15,7 +16,7 @@ _NOISE = 1 / 16  # How far compression moves a value, as a share of white.
 
 
 def as_mask(
-    mask: ImageLike,
+    mask: ImageLike | PathLike,
     shape: tuple[int, ...],
     name: str = "mask",
     *,
@@ -29,7 +30,7 @@ def as_mask(
 
     Parameters
     ----------
-    mask : array_like, Pillow image or Image
+    mask : array_like, Pillow image, Image or path
         The mask.
     shape : tuple of int
         The shape of the image that it belongs to. Channels are ignored.
@@ -38,6 +39,8 @@ def as_mask(
     allow_empty, allow_full : bool
         Accept a mask that chooses no pixel, or every pixel.
     """
+    if isinstance(mask, str | os.PathLike):
+        mask, name = read_image(mask), f"{name} {mask}"
     image = as_image(mask, name)
     height, width = image.pixels.shape[:2]
     if (height, width) != tuple(shape[:2]):
@@ -53,7 +56,16 @@ def as_mask(
     below, above = (np.searchsorted(labels[1:], mid + sign * _NOISE * white) for sign in (-1, 1))
     greys = np.count_nonzero(below == above)  # Those that have no label near them.
     is_black = white <= _NOISE * full_scale(brightness.dtype)
-    if image.has_alpha and visible is not None and (is_black or greys > _MAX_GREYS * visible.sum()):
+    if (
+        image.has_alpha
+        and visible is not None
+        and (
+            is_black
+            or greys > _MAX_GREYS * visible.sum()
+            # Some tools save a hole as a white layer with the hole erased.
+            or (not allow_full and visible.mean() > 0.5 and brightness[visible].min() > white / 2)
+        )
+    ):
         chosen = _strokes(visible, name)
     elif (share := greys / brightness.size) > _MAX_GREYS:
         raise InputError(f"{name} is {share:.0%} mid-grey, like a photograph; it must be black and white")
@@ -100,6 +112,4 @@ def read_mask(
     path: PathLike, shape: tuple[int, ...], *, allow_empty: bool = False, allow_full: bool = False
 ) -> np.ndarray:
     """Read the mask of an image of this `shape`, by the rules of `as_mask`."""
-    return as_mask(
-        read_image(path), shape, f"the mask {path}", allow_empty=allow_empty, allow_full=allow_full
-    )
+    return as_mask(path, shape, "the mask", allow_empty=allow_empty, allow_full=allow_full)

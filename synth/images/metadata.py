@@ -8,7 +8,7 @@ import numpy as np
 
 PIXEL_SCALE, TIE_POINTS, TRANSFORMATION, CAMERA_MODEL = 33550, 33922, 34264, 50844  # GeoTIFF's tags.
 
-# The type and shape of each field of `Metadata` that is not a flag.
+# The type and shape of each field of `Metadata` that is not a flag or text.
 _NUMBERS: dict[str, tuple[type, tuple[int, ...]]] = {
     "dpi": (float, (2,)),
     "gamma": (float, ()),
@@ -47,6 +47,8 @@ class Metadata:
         Whether a TIFF stored premultiplied colours.
     tiff_photometric, tiff_resolution_unit : int or None
         A TIFF's codes for what its channels mean, such as RGB with further bands, and for its unit.
+    exr_letters : str or None
+        The names of an OpenEXR file's channels if they are unusual, such as ``"Z"`` or ``"UV"``.
     """
 
     dpi: tuple[float, ...] | None = None
@@ -60,6 +62,7 @@ class Metadata:
     tiff_associated_alpha: bool = False
     tiff_photometric: int | None = None
     tiff_resolution_unit: int | None = None
+    exr_letters: str | None = None
 
     def transposed(self) -> "Metadata":
         """Return what holds once rows and columns have changed places."""
@@ -79,8 +82,11 @@ class Metadata:
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Metadata":
         """Undo `to_json`. Raises TypeError or ValueError for a field that is unknown or malformed."""
-        values = {}
+        values: dict[str, Any] = {}
         for name, value in dict(fields).items():
+            if name == "exr_letters" and isinstance(value, str) and len(set(value)) == len(value):
+                values[name] = value
+                continue
             kind, shape = _NUMBERS.get(name, (bool, ()))
             numbers = np.array(value, float).reshape(shape)
             if not (np.abs(numbers) < (np.inf if kind is float else 2**16)).all():

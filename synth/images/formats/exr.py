@@ -4,6 +4,7 @@ import logging
 import sys
 import threading
 from contextlib import redirect_stdout
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -16,8 +17,10 @@ from synth.images.formats import Decoded
 from synth.images.image import Image
 from synth.images.metadata import Metadata, Place
 
-_PICTURES = ("RGB", "XYZ", "RG", "XY", "UV", "Y")
-_MAIN_LAYERS = ("", "composite.combined", "combined", "beauty", "rgba", "rgb")  # Best first.
+_PICTURES = ("RGB", "XYZ", "RG", "GB", "XY", "UV", "Y")
+_MAIN_LAYERS = ("", "composite.combined", "combined", "beauty", "image", "rgba", "rgb")  # Best first.
+_LETTERS = {"RED": "R", "GREEN": "G", "BLUE": "B", "ALPHA": "A"}
+_USUAL = ("Y", "RG", "RGB")
 
 _redirection = threading.Lock()
 
@@ -55,18 +58,27 @@ def read(file: BinaryIO, name: str) -> Decoded:
     if len(names) < len(owners):
         logging.getLogger("synth").info("Using the channels %s of %s", ", ".join(names), file.name)
     pixels = np.dstack([part.channels[channel].pixels for channel in names])
-    has_alpha = has_alpha and names[-1][-1] in "Aa"
+    letters = [_letter(channel) for channel in names]
+    has_alpha = has_alpha and letters[-1] == "A"
     metadata, place = _describe(part.header, pixels.shape[:2], has_alpha)
+    colours = "".join(letters[: len(letters) - has_alpha])
+    if colours not in _USUAL and len(set(colours)) == len(colours) == len(letters) - has_alpha:
+        metadata = replace(metadata, exr_letters=colours)
     image = Image(pixels, has_alpha, linear=True, metadata=metadata, place=place)
     return Decoded(image, more_frames=sum(names[0] in other.channels for other in exr.parts) > 1)
+
+
+def _letter(name: str) -> str:
+    """A channel's name without its layer, in capitals."""
+    ending = name.rpartition(".")[2].upper()
+    return _LETTERS.get(ending, ending)
 
 
 def _choose_channels(names: list[str]) -> tuple[list[str], bool]:
     """Return the channels that make the picture, and whether the last one is alpha."""
     layers: dict[str, dict[str, str]] = {}
     for name in names:
-        layer, _, letter = name.rpartition(".")
-        layers.setdefault(layer.lower(), {})[letter.upper()] = name
+        layers.setdefault(name.rpartition(".")[0].lower(), {})[_letter(name)] = name
     main = [layer for best in _MAIN_LAYERS for layer in layers if f".{layer}".endswith(f".{best}")]
     in_colour = [layer for layer in layers if set("RGB") <= set(layers[layer])]
     for layer in main + (in_colour if len(in_colour) == 1 else []) + [*layers] * (len(layers) == 1):
@@ -110,7 +122,8 @@ def write(file: BinaryIO, image: Image, name: str) -> None:
         origin, frame = np.array(place.origin, np.int32), np.array(place.frame, np.int32)
         header["dataWindow"] = origin, origin + np.array(place.shape[::-1], np.int32) - 1
         header["displayWindow"] = frame[:2], frame[2:]
-    letters = ("Y", "RG", "RGB")[image.channels - image.has_alpha - 1] + "A" * image.has_alpha
+    usual, own = _USUAL[image.channels - image.has_alpha - 1], metadata.exr_letters or ""
+    letters = (own if len(own) == len(usual) else usual) + "A" * image.has_alpha
     planes = np.moveaxis(np.atleast_3d(image.pixels), 2, 0)
     channels = {letter: np.ascontiguousarray(plane) for letter, plane in zip(letters, planes, strict=True)}
     OpenEXR.File(header, channels).write(file)

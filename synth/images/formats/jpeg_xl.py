@@ -1,6 +1,8 @@
 """JPEG XL. imagecodecs gives the pixels alone, so their size and depth come from the header (ISO 18181-1)."""
 
+import io
 import logging
+from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
 import imagecodecs
@@ -8,8 +10,9 @@ import numpy as np
 
 from synth.images.arrays import check_size, full_scale
 from synth.images.colour import to_full_range, with_alpha
-from synth.images.formats import Decoded
+from synth.images.formats import Decoded, pillow
 from synth.images.image import Image
+from synth.images.metadata import Metadata
 
 _RATIOS = (None, (1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
 
@@ -19,19 +22,28 @@ class _Header(NamedTuple):
     more_frames: bool = False
     lossy: bool = False
     has_profile: bool = False
+    premultiplied: bool = False
+
+
+def _boxes(data: bytes) -> Iterator[tuple[bytes, int]]:
+    """The kind of each box in the container, and where its contents start. A bare codestream is one box."""
+    if data.startswith(b"\xff\x0a"):
+        yield b"jxlc", 0
+        return
+    start = 0
+    while start < len(data):
+        length, kind = int.from_bytes(data[start : start + 4]), data[start + 4 : start + 8]
+        yield kind, start + (16 if length == 1 else 8) + 4 * (kind == b"jxlp")
+        start += length if length >= 8 else len(data)
 
 
 class _HeaderBits:
     """The bits that follow the signature of the codestream, least significant first."""
 
     def __init__(self, data: bytes) -> None:
-        start = 0
-        while not data.startswith(b"\xff\x0a", start):  # Step through the container's boxes.
-            length, kind = int.from_bytes(data[start : start + 4]), data[start + 4 : start + 8]
-            inside = (16 if length == 1 else 8) + 4 * (kind == b"jxlp")
-            start += inside if kind in (b"jxlc", b"jxlp") else max(length, 8)
-            if start >= len(data):
-                raise EOFError("it holds no picture")
+        start = next((start for kind, start in _boxes(data) if kind in (b"jxlc", b"jxlp")), None)
+        if start is None:
+            raise EOFError("it holds no picture")
         self.rest = int.from_bytes(data[start + 2 : start + 4096], "little")
 
     def take(self, count: int) -> int:
@@ -72,23 +84,30 @@ def _read_header(data: bytes) -> _Header:
             bits.size()  # The size to show it at.
         if bits.take(1) or bits.take(1):  # A preview or an animation. Their depth is taken to be full.
             return _Header(16, more_frames=True)
-    depth = bits.depth()
+    depth, premultiplied = bits.depth(), False
     bits.take(1)
     for _ in range(bits.number((0, 0), (1, 0), (2, 4), (1, 12))):
         if not bits.take(1):  # Other than 8-bit alpha: its type, depth, scale, name and premultiplication.
             bits.number((0, 0), (1, 0), (2, 4), (18, 6))
             bits.depth()
             bits.number((0, 0), (3, 0), (4, 0), (1, 3))
-            bits.take(8 * bits.number((0, 0), (0, 4), (16, 5), (48, 10)) + 1)
+            bits.take(8 * bits.number((0, 0), (0, 4), (16, 5), (48, 10)))
+            premultiplied |= bool(bits.take(1))
     lossy, is_srgb, has_profile = (bits.take(1) for _ in range(3))
-    return _Header(depth, lossy=bool(lossy), has_profile=bool(has_profile and not is_srgb))
+    return _Header(depth, False, bool(lossy), bool(has_profile and not is_srgb), premultiplied)
 
 
 def read(file: BinaryIO, name: str) -> Decoded:
     data = file.read()
     header = _read_header(data)
+    if any(kind == b"jbrd" for kind, _ in _boxes(data)):  # A repacked JPEG, with its profile and its EXIF.
+        return pillow.read(io.BytesIO(imagecodecs.jpegxl_decode_jpeg(data, numthreads=1)), "JPEG")
     pixels = to_full_range(imagecodecs.jpegxl_decode(data, index=0, numthreads=1), header.depth)
-    image = Image(pixels, pixels.shape[2:] in ((2,), (4,)))
+    has_alpha = pixels.shape[2:] in ((2,), (4,))
+    image = Image(
+        pixels, has_alpha, metadata=Metadata(premultiplied=header.premultiplied if has_alpha else None)
+    )
+    image = with_alpha(image, premultiplied=False)
     if header.has_profile and header.lossy:
         # The decoder cannot turn such pixels back into the profile's colours, and gives linear sRGB.
         white = full_scale(pixels.dtype)

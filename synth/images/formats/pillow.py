@@ -33,9 +33,9 @@ def open_header(file: BinaryIO, name: str) -> PIL.Image.Image:
 def read(file: BinaryIO, name: str) -> Decoded:
     picture = open_header(file, name)
     decoded = decode(picture)
-    if name == "TGA" and picture.mode == "RGBA":
+    if name == "TGA" and picture.mode in ("RGBA", "LA"):
         file.seek(17)
-        if not file.read(1)[0] & _TGA_ALPHA_BITS:  # The fourth byte of each pixel is only padding.
+        if not file.read(1)[0] & _TGA_ALPHA_BITS:  # The last byte of each pixel is only padding.
             return decoded._replace(image=Image(decoded.image.colour))
     return decoded
 
@@ -62,6 +62,8 @@ def decode(picture: PIL.Image.Image) -> Decoded:
 def describe(image: Image, picture: PIL.Image.Image, exif: PIL.Image.Exif) -> Decoded:
     """Give `image` what Pillow found in the header of its file."""
     dpi = tuple(map(float, picture.info.get("dpi", ())))
+    if picture.format in ("JPEG", "MPO") and not (picture.info.get("jfif_unit") or Base.XResolution in exif):
+        dpi = ()  # Pillow makes up 72.
     metadata = Metadata(dpi=dpi if dpi and min(dpi) > 1 else None)
     if picture.format in ("JPEG", "MPO") and picture.mode != "CMYK":
         metadata = _with_jpeg_encoding(metadata, picture)

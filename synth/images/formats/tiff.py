@@ -51,7 +51,9 @@ def _main_page(tiff: Any) -> tuple[Any, bool]:
 
     def is_thumbnail(page: Any) -> bool:
         scale = page.imagewidth / largest.imagewidth  # Not every writer marks its thumbnails.
-        return page.is_reduced or (scale <= 0.5 and abs(largest.imagelength * scale - page.imagelength) <= 1)
+        is_copy = scale <= 0.5 and abs(largest.imagelength * scale - page.imagelength) <= 1
+        is_icon = max(scale, page.imagelength / largest.imagelength) <= 0.5 and page.imagewidth <= 256
+        return page.is_reduced or is_copy or is_icon
 
     full = [page for page in pages if not is_thumbnail(page) and not page.is_mask] or [largest]
     return full[0], len(full) > 1
@@ -63,7 +65,7 @@ def _channels_on_pages(tiff: Any, page: Any) -> tuple[Image, bool] | None:
         return None
     series = tiff.series[0]
     shape, axes = series.shape, series.axes
-    if axes == "YXC" or (axes == "QYX" and shape[2] < 16 <= min(shape[:2])):
+    if axes == "YXC" or (axes == "QYX" and min(shape[:2]) >= (16 if shape[2] < 16 else 2 * shape[2])):
         check_layout(shape, series.dtype)  # tifffile saves an array with its bands last as a page a row.
         return Image(series.asarray(maxworkers=1)), False
     if "C" not in axes[:-2] or series.keyframe.offset != page.offset:
