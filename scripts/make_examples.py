@@ -2,6 +2,8 @@
 """Remake the included exemplars from scikit-image's samples. synth/examples/CREDITS.md credits them."""
 
 import numpy as np
+import PIL.Image
+from PIL import ImageDraw, ImageFont
 from scipy.ndimage import distance_transform_edt, gaussian_filter
 from skimage import color, data, draw, transform
 
@@ -76,10 +78,47 @@ def phases(grey: np.ndarray) -> np.ndarray:
     return np.uint8([0, 128, 255])[np.digitize(smooth, np.quantile(smooth, [0.25, 0.7]))]
 
 
+def tinted(grey: np.ndarray, dark: tuple[int, ...], light: tuple[int, ...]) -> np.ndarray:
+    share = ((grey - grey.mean()) / (4.5 * grey.std()) + 0.5).clip(0, 1)[..., None]
+    return np.rint(np.multiply(dark, 1 - share) + np.multiply(light, share)).astype(np.uint8)
+
+
+def garden(grass: np.ndarray, gravel: np.ndarray) -> dict[str, np.ndarray]:
+    """A lawn beside gravel, the labels of the two, and a new plan drawn in those labels."""
+    y, x = np.indices(grass.shape)
+    is_gravel = np.hypot(y - 100, x - 104) < 66 + 7 * np.sin(3 * np.arctan2(y - 100, x - 104))
+    lawn, stones = tinted(grass, (14, 38, 8), (150, 195, 80)), tinted(gravel, (62, 52, 44), (240, 226, 204))
+    # The stones cast a shadow, and their edge follows their brightness.
+    edge = (
+        gaussian_filter(is_gravel * 1.0, 3) + 1.2 * gaussian_filter((gravel - gravel.mean()) / 255, 1) - 0.5
+    )
+    cover = (edge * 6 + 0.5).clip(0, 1)[..., None]
+    shadow = 1 - 0.5 * gaussian_filter(cover, (2, 2, 0))
+    plan = PIL.Image.new("L", (192, 192))
+    ImageDraw.Draw(plan).text((96, 96), "S", 255, ImageFont.load_default(190), "mm", stroke_width=9)
+    colours = np.uint8([(60, 150, 60), (235, 220, 190)])
+    return {
+        "garden": np.rint(cover * stones + (1 - cover) * shadow * lawn).astype(np.uint8),
+        "garden-labels": colours[is_gravel * 1],
+        "garden-plan": colours[(np.array(plan) > 127) * 1],
+    }
+
+
+def dabs(galaxies: np.ndarray) -> np.ndarray:
+    """Strokes for the left half: a dab on some of its galaxies, and two lines across its sky."""
+    bright = gaussian_filter(galaxies.max(2).astype(float), 0.7)
+    layer = np.zeros((*bright.shape, 4), np.uint8)
+    lines = stroke(bright.shape, (20, 10), (170, 60), 2) | stroke(bright.shape, (30, 85), (180, 20), 2)
+    layer[lines & (bright < 35)] = 50, 110, 240, 255
+    layer[(bright > 90) & (np.indices(bright.shape)[1] < 96)] = 250, 200, 40, 255
+    return layer
+
+
 def examples() -> dict[str, np.ndarray]:
     brick, grass, gravel = data.brick(), data.grass(), data.gravel()
     stones, square = gravel[160:352, 160:352], (192, 192)
     height, normal = relief(stones)
+    galaxies = shrunk(data.hubble_deep_field()[380:764, 250:634], 2)
     mosaic = np.hstack([gravel[:256, :128], grass[:256, :128]])
     return {
         "stones": stones,
@@ -89,7 +128,8 @@ def examples() -> dict[str, np.ndarray]:
         "wall": shrunk(brick[:384, 64:448], 2),
         "wood": data.coffee()[20:148, 472:600],
         "fur": data.chelsea()[:96, 172:300],
-        "galaxies": shrunk(data.hubble_deep_field()[380:764, 250:634], 2),
+        "galaxies": galaxies,
+        "galaxies-strokes": dabs(galaxies),
         "face": shrunk(color.rgb2gray(data.astronaut()[10:202, 130:322]) * 255, 2),
         "cup": shrunk(data.coffee()[:, 70:490], 4),
         "tripod": data.camera()[320:, 320:],
@@ -98,6 +138,8 @@ def examples() -> dict[str, np.ndarray]:
         "tower-mask": np.pad(np.ones((95, 50), bool), ((18, 79), (76, 66))),
         "mosaic": np.where(disc(mosaic.shape, 128, 128, 70), shrunk(brick, 2), mosaic),
         "pavers": pavers(grass[:192, :192], data.coffee()[20:148, 472:600]),
+        "pavers-mask": disc(square, 92, 100, 42),
+        **garden(shrunk(grass, 2)[:192, :192], shrunk(gravel, 2)[:192, :192]),
         "phases": phases(stones),
         "mosaic-strokes": strokes(mosaic.shape),
         "flawed": flawed(grass[320:, 320:], brick[:192, :192]),

@@ -12,6 +12,7 @@ NAMES = (
     *("face", "cup", "tripod", "tower", "mosaic"),
     *("stones-height", "stones-normal", "stones-mask", "tripod-mask", "tower-mask"),
     *("pavers", "phases", "mosaic-strokes", "flawed"),
+    *("pavers-mask", "garden", "garden-labels", "garden-plan", "galaxies-strokes"),
 )
 FOLDERS = ("surfaces", "good")
 PREFIX = "example:"

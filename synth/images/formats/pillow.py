@@ -1,5 +1,7 @@
 """The formats of at most 8 bits, which Pillow reads faithfully, and Pillow's own images."""
 
+import os
+import struct
 from dataclasses import replace
 from importlib import import_module
 from typing import Any, BinaryIO
@@ -8,7 +10,8 @@ import numpy as np
 import PIL.Image
 from PIL.ExifTags import IFD, Base
 
-from synth.images.arrays import check_size
+from synth.errors import InputError
+from synth.images.arrays import MAX_PIXELS, check_size
 from synth.images.colour import ADOBE_RGB, cmyk_to_rgb, from_palette, profile_of
 from synth.images.formats import Decoded
 from synth.images.image import Image
@@ -18,6 +21,7 @@ _PLUGINS = {"WebP": "WebP", "PBM": "Ppm"}
 _PLAIN_MODES = {"1": "L", "L": "L", "LA": "LA", "La": "LA", "RGBA": "RGBA", "RGBa": "RGBA"}
 _LOSSLESS_WEBP = {"lossless": True, "exact": True, "method": 1, "quality": 25}
 _MAX_EXIF_BYTES = 65533  # What a JPEG can hold.
+_JPEG_FRAMES = (0xC0, 0xC1, 0xC2)  # The markers of baseline, extended and progressive pictures.
 _TGA_ALPHA_BITS = 0x0F  # In the header's last byte.
 _UNCALIBRATED, _ADOBE_RGB_RULE = 0xFFFF, "R03"  # How cameras mark Adobe RGB without a profile.
 
@@ -25,9 +29,26 @@ _UNCALIBRATED, _ADOBE_RGB_RULE = 0xFFFF, "R03"  # How cameras mark Adobe RGB wit
 def open_header(file: BinaryIO, name: str) -> PIL.Image.Image:
     """Parse the header and check the size, ahead of the limit and the warning in `PIL.Image.open`."""
     plugin = _PLUGINS.get(name, name.capitalize())
-    picture = getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")(file)
+    if name == "JPEG":
+        _check_jpeg_size(file)
+    try:
+        picture = getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")(file)
+    except PIL.Image.DecompressionBombError:
+        raise InputError(f"it is past the limit of {MAX_PIXELS:,} pixels") from None
     check_size(picture.height, picture.width)
     return picture
+
+
+def _check_jpeg_size(file: BinaryIO) -> None:
+    """Pillow would call a photograph of 100 megapixels an attack, while it parses the header."""
+    file.seek(2)
+    while len(segment := file.read(9)) == 9 and segment[0] == 0xFF:
+        marker, length, height, width = struct.unpack(">xBHxHH", segment)
+        if marker in _JPEG_FRAMES:
+            check_size(height, width)
+            break
+        file.seek(length - 7, os.SEEK_CUR)
+    file.seek(0)
 
 
 def read(file: BinaryIO, name: str) -> Decoded:
