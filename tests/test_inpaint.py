@@ -7,11 +7,8 @@ from hypothesis import strategies as st
 from scipy import fft, ndimage
 
 import synth
-from synth.sampler.waves import continue_waves
 from synth.synthesis.fill.gaussian import expect
 from synth.synthesis.fill.holes import cut_holes
-from synth.synthesis.fill.likeness import like_rim
-from synth.synthesis.fill.shading import fit_shading
 
 QUICK = {"quality": "draft", "rng": 0}
 
@@ -81,8 +78,6 @@ def test_a_nearby_object_does_not_grow_in_the_hole():
     image[:, 20:34] = 10
     hole = box(image.shape, 44, 48, 40, 40)
     assert synth.inpaint(image, hole, **QUICK)[hole].min() > 130
-    usable = like_rim((image[None] - image.mean()) / image.std(), ~hole, hole, 20)
-    assert not usable[:, 20:34].any() and usable[:, 100:].all()
 
 
 def test_opposite_edges_do_not_bleed():
@@ -118,7 +113,7 @@ def test_specks_and_scratches_beat_the_median_of_their_neighbours():
 
 
 def test_a_far_part_of_the_image_changes_nothing(gravel):
-    hole = box((96, 400), 40, 40, 16, 16)
+    hole = box((96, 400), 40, 20, 16, 16)
     first, second = (
         synth.inpaint(np.pad(gravel, ((0, 0), (0, 304)), constant_values=value), hole, **QUICK)
         for value in (0, 255)
@@ -208,23 +203,6 @@ def test_the_gaussian_mean_is_that_of_a_dense_solve():
     inside = free.ravel()
     wanted = -np.linalg.solve(precision[inside][:, inside], precision[inside][:, ~inside] @ planes[0][~free])
     assert expect(planes, free, power[None])[0][free] == pytest.approx(wanted, abs=0.02)
-
-
-def test_waves_go_on_past_the_known_pixels_and_noise_has_none():
-    y, x = np.mgrid[:200, :200]
-    wave = np.cos(0.71 * x + 0.23 * y + 1)[None].astype(np.float32)
-    noise = np.random.default_rng(0).standard_normal(wave.shape, np.float32)
-    known = box(x.shape, 60, 60, 80, 80)
-    assert np.abs(continue_waves((wave + noise / 4) * known, known) - wave).max() < 0.15
-    assert not continue_waves(noise, known).any()
-
-
-def test_shading_is_found_only_where_the_light_is_uneven():
-    texture = np.random.default_rng(0).normal(0, 10, (1, 128, 128)).astype(np.float32)
-    known, ramp = ~box((128, 128), 40, 40, 48, 48), np.linspace(0, 200, 128, dtype=np.float32)
-    assert fit_shading(texture, known, [24], 1) is None
-    level = fit_shading(texture + ramp, known, [24], 1).over(known.shape).level
-    assert np.abs(level - ramp)[0, ~known].max() < 4
 
 
 def test_the_command(run, gravel, tmp_path):

@@ -45,7 +45,7 @@ def test_seamless_closes_a_lighting_gradient(gravel):
 def test_seamless_in_one_direction(gravel):
     tile = synth.seamless(gravel, band=8, direction="horizontal", **QUICK)
     assert np.array_equal(tile[:, 8:-8], gravel[:, 8:-8]) and seam(tile, 1) < 1.6
-    with pytest.raises(synth.InputError, match="band must be a whole number from 1 to 44"):
+    with pytest.raises(synth.InputError, match="band must be a whole number from 1 to 42"):
         synth.seamless(gravel, band=48)
 
 
@@ -111,7 +111,7 @@ def test_colour_is_not_taken_for_normals(gravel):
 def test_material_refuses_maps_that_do_not_fit(run, gravel, tmp_path):
     with pytest.raises(synth.InputError, match="height is 96x50 but colour is 96x96"):
         synth.material({"colour": gravel, "height": gravel[:50]})
-    with pytest.raises(synth.InputError, match="three channels"):
+    with pytest.raises(synth.InputError, match="two or three channels"):
         synth.material([gravel], normals=[0])
     synth.write_image(tmp_path / "gravel.png", gravel)
     assert (

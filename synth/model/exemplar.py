@@ -63,7 +63,7 @@ def is_cut_out(alpha: np.ndarray) -> bool:
     return bool(np.mean(shown >= NEARLY_OPAQUE * shown.max()) > 0.5)
 
 
-def _with_data(image: Image, seen: np.ndarray) -> np.ndarray:
+def with_data(image: Image, seen: np.ndarray) -> np.ndarray:
     """The ``seen`` pixels that hold no code for missing data, be it the file's or one of the usual ones."""
     if (missing := image.missing) is not None:
         return seen & ~missing
@@ -84,7 +84,7 @@ def shown_part(image: Image, seen: np.ndarray, name: str) -> tuple[np.ndarray, n
 
     The gaps of a mesh do count. A cut-out that is no such pattern is made opaque.
     """
-    pixels, usable = image.pixels, _with_data(image, seen)
+    pixels, usable = image.pixels, with_data(image, seen)
     if not usable.any():
         raise InputError(f"{name} has no data")
     if pixels.dtype.kind == "f" or usable is not seen:

@@ -7,7 +7,6 @@ import numpy as np
 
 from synth.model.level import frame
 from synth.model.schedule import Schedule
-from synth.sampler.waves import continue_waves
 from synth.spectral.noise import Noise
 from synth.spectral.pyramid import resize, shrink_mask, spread
 from synth.spectral.stack import whole_windows
@@ -50,8 +49,7 @@ class Canvas:
     @classmethod
     def around(cls, planes: np.ndarray, free: np.ndarray, edges: Edges) -> "Canvas":
         """A canvas that keeps ``planes`` outside ``free``, and forgets them inside."""
-        waves = continue_waves(planes, ~free) if edges == "open" else 0
-        return cls(free.shape, edges, free, np.where(free, waves + spread(planes - waves, ~free), planes))
+        return cls(free.shape, edges, free, spread(planes, ~free))
 
     @property
     def wraps(self) -> bool:

@@ -245,4 +245,6 @@ class WindowSearch:
             strict=True,
         )
         rows, columns = (((parent + part) * new / old).astype(np.int32) for parent, part, old, new in sides)
-        return np.where(parents < 0, -1, rows * self.allowed.shape[1] + columns).astype(np.int32)
+        rows, columns = rows.clip(0, len(self.allowed) - 1), columns.clip(0, self.allowed.shape[1] - 1)
+        valid = (parents >= 0) & self.allowed[rows, columns]
+        return np.where(valid, rows * self.allowed.shape[1] + columns, -1).astype(np.int32)

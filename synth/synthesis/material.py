@@ -1,56 +1,24 @@
 """Sample aligned maps as the channels of one texture."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, Unpack, overload
+from typing import Unpack, overload
 
 import numpy as np
 
 from synth import parallel
-from synth.errors import InputError
-from synth.images import Image, check_size
+from synth.images import ImageLike
 from synth.model.analysis import build_model
-from synth.model.exemplar import MIN_SIDE, Exemplar, Picture, as_image
 from synth.model.recipes import TEXTURE
-from synth.synthesis.normals import is_normal_map, normalize
+from synth.synthesis.maps import Maps, MapSet, Normals
 from synth.synthesis.options import Options, takes_options
 from synth.synthesis.settings import Settings
 from synth.synthesis.textures import Size, as_size
 from synth.synthesis.torus import sample_torus
 
 
-def _label(key: str | int) -> str:
-    return key if isinstance(key, str) else f"map {key}"
-
-
-def _checked(maps: Mapping[str, Picture] | Sequence[Picture]) -> dict[Any, np.ndarray]:
-    if not isinstance(maps, Mapping | list | tuple) or not maps:
-        raise InputError("give the maps as a list or a dictionary, with at least one image")
-    items = maps.items() if isinstance(maps, Mapping) else enumerate(maps)
-    checked = {key: as_image(image, _label(key), MIN_SIDE).pixels for key, image in items}
-    (first, (height, width)), *others = ((key, pixels.shape[:2]) for key, pixels in checked.items())
-    for key, shape in others:
-        if shape != (height, width):
-            raise InputError(
-                f"{_label(key)} is {shape[1]}x{shape[0]} but {_label(first)} is {width}x{height}; "
-                "aligned maps must have one size"
-            )
-    return checked
-
-
-def _normal_keys(maps: dict[Any, np.ndarray], normals: Collection[str | int] | None) -> Collection[str | int]:
-    if normals is None:
-        return [key for key, pixels in maps.items() if is_normal_map(pixels, str(key))]
-    for key in normals:
-        if key not in maps or np.atleast_3d(maps[key]).shape[2] < 3:
-            raise InputError(
-                f"the normal map must be one of the maps, with three channels; {_label(key)} is not"
-            )
-    return normals
-
-
 @overload
 def material(
-    maps: Mapping[str, Picture],
+    maps: Mapping[str, ImageLike],
     size: Size | None = ...,
     *,
     normals: Collection[str] | None = ...,
@@ -58,7 +26,7 @@ def material(
 ) -> dict[str, np.ndarray]: ...
 @overload
 def material(
-    maps: Sequence[Picture],
+    maps: Sequence[ImageLike],
     size: Size | None = ...,
     *,
     normals: Collection[int] | None = ...,
@@ -66,10 +34,10 @@ def material(
 ) -> list[np.ndarray]: ...
 @takes_options
 def material(
-    maps: Mapping[str, Picture] | Sequence[Picture],
+    maps: Maps,
     size: Size | None = None,
     *,
-    normals: Collection[str | int] | None = None,
+    normals: Normals = None,
     **options: Unpack[Options],
 ) -> dict[str, np.ndarray] | list[np.ndarray]:
     """Make a new tileable set of aligned maps, such as colour, normals, roughness and height.
@@ -92,23 +60,11 @@ def material(
         A new map for each one given, with its dtype and channels.
     """
     settings = Settings.of(options)
-    given = _checked(maps)
-    normals = _normal_keys(given, normals)
-    layers = [np.atleast_3d(pixels) for pixels in given.values()]
-    ends = np.cumsum([layer.shape[2] for layer in layers])
-    check_size(layers[0].shape[0], layers[0].shape[1], ends[-1])
-    shape = as_size(size, layers[0].shape, ends[-1])
+    given = MapSet(maps, normals)
+    shape = as_size(size, given.usable.shape, given.image.channels)
     recipe = settings.recipe(TEXTURE)
     with parallel.threads(settings.threads):
-        exemplar = Exemplar(Image(np.concatenate(layers, axis=2)))
-        model = build_model([exemplar], recipe, balance=True)
-        sampled = np.split(sample_torus(model, shape, recipe, settings), ends[:-1], axis=2)
-    results = {
-        key: part.reshape(*shape, *pixels.shape[2:]).astype(pixels.dtype)
-        for (key, pixels), part in zip(given.items(), sampled, strict=True)
-    }
-    for key in normals:
-        normalize(results[key], given[key])
-    if (trace := settings.trace) is not None:
-        trace.frames = [frame[..., : ends[0]].astype(layers[0].dtype) for frame in trace.frames]
-    return results if isinstance(maps, Mapping) else list(results.values())
+        exemplar = given.texture(given.usable).cropped()
+        pixels = sample_torus(build_model([exemplar], recipe, balance=True), shape, recipe, settings)
+        given.show_first(settings.trace)
+        return given.split(pixels, exemplar)

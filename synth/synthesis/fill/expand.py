@@ -1,15 +1,19 @@
 """Grow an image outward: the hole is everything around it."""
 
 from dataclasses import replace
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
 from synth import parallel
 from synth.errors import InputError
-from synth.model.exemplar import MIN_SIDE, Picture, as_image
-from synth.synthesis.fill.filling import fill_holes, shared_out
-from synth.synthesis.fill.seamless import join_edges, usual_band
+from synth.guides.finding import find_lattice
+from synth.images import ImageLike
+from synth.model.exemplar import MIN_SIDE
+from synth.synthesis.fill.edges import closed_phases
+from synth.synthesis.fill.filling import Filling
+from synth.synthesis.fill.subject import Lattice, Subject
+from synth.synthesis.maps import Maps, Normals
 from synth.synthesis.options import Options, takes_options
 from synth.synthesis.settings import Settings
 from synth.synthesis.textures import Size, as_size
@@ -18,8 +22,17 @@ _LEAST_TILING_MARGIN = 4
 
 
 @takes_options
-def expand(image: Picture, size: Size, *, tile: bool = False, **options: Unpack[Options]) -> np.ndarray:
-    """Grow an image outward, keeping it in the middle.
+def expand(
+    image: ImageLike | Maps,
+    size: Size,
+    *,
+    tile: bool = False,
+    lattice: Lattice = "auto",
+    maps: bool = False,
+    normals: Normals = None,
+    **options: Unpack[Options],
+) -> Any:
+    """Grow an image outward, keeping it in the middle. Edges, lines and rows go on into the new part.
 
     Parameters
     ----------
@@ -29,6 +42,8 @@ def expand(image: Picture, size: Size, *, tile: bool = False, **options: Unpack[
         No smaller than the image. An odd pixel goes to the bottom or the right.
     tile : bool
         Make the result tile, which takes at least 4 new pixels at every edge.
+    lattice, maps, normals
+        As in `synth.inpaint`.
     **options
         ``quality``, ``rng``, ``threads`` and the others of `synth.Options`.
 
@@ -38,9 +53,9 @@ def expand(image: Picture, size: Size, *, tile: bool = False, **options: Unpack[
         With the image's dtype and channels, and the image in it bit for bit.
     """
     settings = Settings.of(options)
-    given = as_image(image, min_side=MIN_SIDE)
-    old = given.pixels.shape[:2]
-    height, width = as_size(size, old, given.channels)
+    subject = Subject(image, maps, normals, lattice, MIN_SIDE)
+    old = subject.shape
+    height, width = shape = as_size(size, old, subject.image.channels)
     if height < old[0] or width < old[1]:
         raise InputError(f"the size {width}x{height} must be at least the image's, {old[1]}x{old[0]}")
     top, left = (height - old[0]) // 2, (width - old[1]) // 2
@@ -50,15 +65,17 @@ def expand(image: Picture, size: Size, *, tile: bool = False, **options: Unpack[
             f"{width}x{height} cannot tile, because the image's own edges stay fixed; "
             f"expand to at least {least[1]}x{least[0]}, or use seamless"
         )
-    result = replace(given, pixels=np.zeros((height, width, *given.pixels.shape[2:]), given.pixels.dtype))
-    free = np.ones((height, width), bool)
-    middle = np.s_[top : top + old[0], left : left + old[1]]
-    result.pixels[middle], free[middle] = given.pixels, False
+    margins = [(top, height - old[0] - top), (left, width - old[1] - left), (0, 0)]
     with parallel.threads(settings.threads):
-        if tile:
-            growing, joining = shared_out(settings, (2, 1))
-            fill_holes(result, free, growing)
-            join_edges(result, min(top, usual_band(height)), min(left, usual_band(width)), joining)
-        elif free.any():
-            fill_holes(result, free, settings)
-    return result.pixels
+        texture, _ = subject.texture(np.ones(old, bool))
+        assert texture.usable is not None
+        work = replace(
+            texture.image, pixels=np.pad(texture.image.pixels, margins[: texture.image.pixels.ndim])
+        )
+        free = np.pad(np.zeros(old, bool), margins[:2], constant_values=True)
+        fit = find_lattice(subject.planes(texture), texture.usable) if subject.lattice else None
+        phases = False if fit is None else closed_phases(fit, shape, (top, left), (top * tile, left * tile))
+        known = np.pad(texture.usable, margins[:2])
+        Filling(work, known, (tile, tile), lattice=phases, balance=maps).fill(free, settings)
+        work.pixels[top : top + old[0], left : left + old[1]] = subject.image.pixels
+        return subject.result(work.pixels, free, texture, tile, settings.trace)

@@ -1,4 +1,4 @@
-"""Fill the holes of an image piece by piece, each from its own surroundings and in its own light."""
+"""Fill the holes of an image piece by piece, each from its own surroundings or else from a source."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -6,57 +6,54 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from synth.errors import InputError
-from synth.images import Image, check_image
-from synth.model.analysis import build_model, can_teach
+from synth.guides.finding import find_lattice
+from synth.images import Image
+from synth.model.analysis import can_teach
 from synth.model.channels import fit_channels
-from synth.model.exemplar import Exemplar, is_cut_out
+from synth.model.exemplar import Exemplar
 from synth.model.grid import snap, value_grid
-from synth.model.model import Model
-from synth.model.recipes import TEXTURE, Recipe
+from synth.model.palette import find_palette
 from synth.parallel import thread_map
-from synth.synthesis.fill.gaussian import LAGS, draw_thin
-from synth.synthesis.fill.holes import THIN, Box, Piece, bounds, cut_holes, relative, widen
-from synth.synthesis.fill.likeness import like_rim
-from synth.synthesis.fill.shading import Shading, fit_shading
-from synth.synthesis.run import sample_free
+from synth.sampler.canvas import grow
+from synth.spectral.stack import Stack
+from synth.synthesis.fill.gaussian import LAGS, K, draw_thin
+from synth.synthesis.fill.holes import THIN, Box, Piece, Wraps, bounds, crop, cut_holes, relative, widen
+from synth.synthesis.fill.layout import blur, features, lay_out
+from synth.synthesis.fill.redraw import REACH, redraw
 from synth.synthesis.settings import Settings
 
-_LEAST_MARGIN, _LEAST_KNOWN = 12, 1200
-_LEAST_CELL = 20
-_FULL_BANK_SIDE = 96
-"""A smaller hole gets fewer filters, in proportion to its side."""
-_WHITENING = 0.38
-"""More than a texture's: it scored better on holes in colour textures."""
+_LEAST_CONTEXT, _LEAST_SURROUNDINGS, _SURROUNDING_DEPTHS, _LEAST_KNOWN = 12, 48, 3.5, 1200
+_LOOK_SIDE, _LIKE_DEVIATIONS, _LEAST_LIKE_RIM = 13, 2.5, 0.3
 _THIN_BATCH = 32
 _LEAST_COST = 2000
 """In pixels, for the progress bar: learning takes time however small the piece."""
 
 
-class _Known:
-    """An image's ``known`` pixels as units, and the values that new pixels may take beside them."""
+class _Colours:
+    """The way from pixels to planes, and back to values that an exemplar could have held."""
 
-    def __init__(self, pixels: np.ndarray, known: np.ndarray) -> None:
-        values = np.atleast_3d(pixels)[known]
-        self.channels = fit_channels([values], pixels.ndim)
-        self.units = self.channels.to_units(np.where(known[..., None], np.atleast_3d(pixels), values[0]))
-        self.grid = value_grid(self.units, known)
+    def __init__(self, exemplar: Exemplar, balance: bool) -> None:
+        values = exemplar.values
+        self.palette = find_palette([exemplar])
+        phases = None if self.palette is None else self.palette.phases
+        self.channels = fit_channels([values], exemplar.image.pixels.ndim, balance, phases)
+        self.grid = value_grid(self.channels.to_units(values[None]))
+        self.usual = values[0]
 
-    def planes(self) -> np.ndarray:
-        return self.channels.to_planes(self.units)
+    def planes(self, pixels: np.ndarray, usable: np.ndarray) -> np.ndarray:
+        shown = np.where(usable[..., None], np.atleast_3d(pixels), self.usual)
+        return self.channels.to_planes(self.channels.to_units(shown))
 
-    def nearest(self, units: np.ndarray) -> np.ndarray:
-        """The nearest pixels that the image could have held. ``units`` are overwritten."""
+    def pixels(self, planes: np.ndarray) -> np.ndarray:
+        units = self.channels.from_planes(planes)
+        if self.palette is not None:
+            chosen = self.palette.choose(units, self.channels)
+            return chosen[..., 0] if self.channels.ndim == 2 else chosen
         snap(units, self.grid, np.ones(units.shape[1:], bool))
         return self.channels.to_pixels(units)
 
 
-def _recipe_for(piece: Piece, settings: Settings) -> Recipe:
-    recipe, share = settings.recipe(TEXTURE), float(np.clip(piece.area**0.5 / _FULL_BANK_SIDE, 1 / 8, 1))
-    filters = tuple(max(count * share, recipe.group) for count in recipe.filters)
-    return replace(recipe, filters=filters, whitening=max(recipe.whitening, _WHITENING))
-
-
-def shared_out(settings: Settings, costs: Sequence[float]) -> Iterator[Settings]:
+def _shared_out(settings: Settings, costs: Sequence[float]) -> Iterator[Settings]:
     """Settings for runs in turn, each with its own seed and its part of the progress bar.
 
     The costliest run alone is traced, and has the checkpoint.
@@ -71,147 +68,177 @@ def shared_out(settings: Settings, costs: Sequence[float]) -> Iterator[Settings]
 
         part = replace(settings, progress=progress)
         yield part if index == costliest else replace(part, rng=rng, trace=None, checkpoint=None)
+        progress(1, 1)
+
+
+def _guided(planes: np.ndarray, usable: np.ndarray, phases: np.ndarray | None) -> Stack:
+    """A stack whose guides are the cosine and sine of a lattice's ``phases``, if there are any."""
+    turns = np.zeros((0, *usable.shape), np.float32) if phases is None else 2 * np.pi * np.float32(phases % 1)
+    return Stack(np.concatenate([planes, np.cos(turns), np.sin(turns)]), usable, guides=2 * len(turns))
+
+
+def _like_source(target: Stack, source: Stack, hole: np.ndarray) -> np.ndarray:
+    """The usable pixels of ``target`` that look like the ``source``, and so can be joined to its texture.
+
+    A texture that had to fit an unlike rim would gather its darkest or brightest parts there, and glow.
+    """
+    assert target.usable is not None
+    ours, theirs = (blur(features(one).planes, _LOOK_SIDE) for one in (target, source))
+    mean, deviation = (kind(theirs[:, source.usable], axis=1)[:, None, None] for kind in (np.mean, np.std))
+    alike = target.usable & (np.abs(ours - mean) < _LIKE_DEVIATIONS * deviation + 0.02).all(0)
+    rim = grow(hole, 2, wrap=False) & target.usable
+    return alike if alike[rim].sum() >= _LEAST_LIKE_RIM * rim.sum() else np.zeros_like(alike)
 
 
 @dataclass
-class _Filling:
-    """An image that is being filled in place: the pixels to learn from, and those that now have a value."""
+class Filling:
+    """An image to be filled in place, and how.
+
+    Attributes
+    ----------
+    known
+        The pixels that are texture, and stay.
+    source
+        Where to take texture from, in place of each hole's surroundings.
+    lattice
+        Whether to look for a lattice around each hole, or else the (periods, height, width) phases of one.
+    balance
+        Let every channel count alike, whatever its range.
+    chance
+        From 0, for the likeliest layout, to 1, for one as varied as the image.
+    """
 
     image: Image
     known: np.ndarray
-    settled: np.ndarray
+    wraps: Wraps = (False, False)
+    source: Exemplar | None = None
+    lattice: bool | np.ndarray = False
+    balance: bool = False
+    chance: float = 0
 
-    def put(self, piece: Piece, values: np.ndarray) -> None:
-        self.image.pixels[piece.box][piece.mask] = values
-        self.settled[piece.box] |= piece.mask
+    def fill(self, free: np.ndarray, settings: Settings) -> None:
+        """Sample the ``free`` pixels."""
+        self.known = self.known & ~free
+        self.settled = self.known.copy()
+        # Only the sampler can follow a source, meet a tolerance or keep to a few grey levels.
+        sampler_only = self.source is not None or settings.match is not None or settings.grey_levels
+        thins, thicks = cut_holes(free, 0 if sampler_only else THIN, self.wraps)
+        # Thin pieces count for less than any thick one, which has more to trace.
+        costs = [_LEAST_COST] * bool(thins) + [piece.area + _LEAST_COST for piece in thicks]
+        jobs = [(self._fill_thin, thins)] * bool(thins) + [(self._fill_thick, piece) for piece in thicks]
+        for part, (job, what) in zip(_shared_out(settings, costs) if jobs else (), jobs, strict=True):
+            job(what, part)
 
-    def fill_thin(self, pieces: list[Piece], settings: Settings) -> None:
+    def _around(self, piece: Piece, margin: float) -> Box:
+        return widen(piece.box, int(margin), self.known.shape, self.wraps)
+
+    def _known_in(self, box: Box) -> Exemplar:
+        return Exemplar(replace(self.image, pixels=crop(self.image.pixels, box)), crop(self.known, box))
+
+    def _put(self, piece: Piece, values: np.ndarray) -> None:
+        places = piece.places(self.known.shape)
+        self.image.pixels[places], self.settled[places] = values, True
+
+    def _show(self, piece: Piece, settings: Settings) -> None:
+        """Trace a piece that took no sweeps."""
+        if (trace := settings.trace) is not None and not trace.frames:
+            trace.free = piece.within(box := self._around(piece, LAGS))
+            trace.frames = [crop(self.image.pixels, box)] * min(trace.frame_count, 1)
+
+    def _fill_thin(self, pieces: list[Piece], settings: Settings) -> None:
         jobs = list(zip(pieces, settings.generator().spawn(len(pieces)), strict=True))
         for first in range(0, len(jobs), _THIN_BATCH):
             batch = jobs[first : first + _THIN_BATCH]
             for (piece, _), values in zip(
                 batch, thread_map(lambda job: self._draw(*job), batch), strict=True
             ):
-                self.put(piece, values)
-            if settings.progress is not None:
-                settings.progress(first + len(batch), len(jobs))
+                self._put(piece, values)
+            settings.progress(first + len(batch), len(jobs))
         # Scattered specks would otherwise leave the thick pieces no whole window to learn from.
-        for piece in pieces:
-            self.known[piece.box] |= piece.mask
-        if (trace := settings.trace) is not None:
-            box = widen(pieces[0].box, LAGS, self.known.shape)
-            trace.free = pieces[0].within(box)
-            trace.frames = [self.image.pixels[box].copy()] * min(trace.frame_count, 1)
+        self.known |= self.settled
+        self._show(pieces[0], settings)
 
     def _draw(self, piece: Piece, rng: np.random.Generator) -> np.ndarray:
         margin = LAGS
-        while not self.known[box := widen(piece.box, margin, self.known.shape)].any():
+        while not crop(self.known, box := self._around(piece, margin)).any():
             margin *= 2
-        near = _Known(self.image.pixels[box], self.known[box])
-        planes = near.planes()
-        drawn = draw_thin(planes, ~self.known[box], rng) if len(planes) else planes
-        return near.nearest(near.channels.from_planes(drawn))[piece.within(box)]
-
-    def fill_thick(self, piece: Piece, model: Model | None, settings: Settings) -> None:
-        recipe = _recipe_for(piece, settings)
-        canvas = widen(piece.box, max(_LEAST_MARGIN, piece.depth), self.known.shape)
-        if model is None:
-            sampled = self._from_surroundings(piece, canvas, recipe, settings)
-        else:
-            sampled = sample_free(
-                model, self.image.pixels[canvas], ~self.settled[canvas], "open", recipe, settings
-            )
-        self.put(piece, sampled[piece.within(canvas)])
+        near, known = self._known_in(box), crop(self.known, box)
+        colours = _Colours(near, self.balance)
+        planes = colours.planes(near.image.pixels, known)
+        return colours.pixels(draw_thin(planes, ~known, rng) if len(planes) else planes)[piece.within(box)]
 
     def _surroundings(self, piece: Piece) -> Box:
-        """A box around the piece with enough known pixels to learn from, or else the whole image."""
-        margin, wanted = max(_LEAST_MARGIN, 2 * piece.depth), max(_LEAST_KNOWN, 2 * piece.area)
+        """A box with enough known pixels near the piece to learn from, or else with all of them."""
+        margin = max(_LEAST_SURROUNDINGS, _SURROUNDING_DEPTHS * piece.depth)
         while True:
-            known = self.known[box := widen(piece.box, margin, self.known.shape)]
-            whole = known.shape == self.known.shape
-            if (whole or np.count_nonzero(known) >= wanted) and can_teach(known):
-                return box
+            known = crop(self.known, box := self._around(piece, margin))
+            whole = margin >= max(self.known.shape)
+            if (whole or np.count_nonzero(known) >= max(_LEAST_KNOWN, 2 * piece.area)) and can_teach(known):
+                return bounds(known, box[0].start, box[1].start)
             if whole:
                 raise InputError(
                     "too little is left to learn from; keep a solid patch of at least 8x8 pixels"
                 )
-            margin += margin // 2
+            margin *= 1.5
 
-    def _usable(self, piece: Piece, box: Box) -> np.ndarray:
-        """The known pixels of ``box`` that are like the piece's rim, if those are enough to learn from."""
-        known = self.known[box]
-        seen = widen(bounds(known), 1, known.shape)
-        planes = _Known(self.image.pixels[box][seen], known[seen]).planes()
-        usable = np.zeros_like(known)
-        usable[seen] = like_rim(planes, known[seen], piece.within(box)[seen], piece.depth)
-        return usable if can_teach(usable[seen]) else known
+    def _phases(self, source: Stack, box: Box, canvas: Box) -> Sequence[np.ndarray | None]:
+        """The phases of the lattice, if any, over the source, which lies at ``box``, and over the canvas."""
+        if isinstance(self.lattice, np.ndarray):
+            return [np.array([crop(phase, one) for phase in self.lattice]) for one in (box, canvas)]
+        if not self.lattice or (fit := find_lattice(source.planes, source.usable)) is None:
+            return None, None
+        return [fit.phases(*(np.r_[span] for span in relative(one, box))) for one in (box, canvas)]
 
-    def _from_surroundings(self, piece: Piece, canvas: Box, recipe: Recipe, settings: Settings) -> np.ndarray:
-        """Sample the ``canvas``. Uneven light is taken out of the surroundings first, and put back after."""
-        box = self._surroundings(piece)
-        pixels, known, inner = self.image.pixels[box], self.known[box], relative(canvas, box)
-        usable = self._usable(piece, box)
-        # What is unlike the rim is sampled over too, and thrown away, so that no window sees it.
-        free = ~self.settled[box] | known & ~usable
-        near = _Known(pixels, ~free)
-        cell = max(_LEAST_CELL, min(piece.depth, np.count_nonzero(usable) ** 0.5 / 4))
-        # Shading would bring back the values that `grey_levels` rules out.
-        cells = () if settings.grey_levels else (cell, cell / 2)
-        shading = fit_shading(near.units, usable, cells, near.grid.step.max())
-        unrounded = replace(near.channels, dtype=np.promote_types(pixels.dtype, np.float32))
-        if shading is not None:
-            pixels = unrounded.to_pixels(shading.remove(near.units))
-        del near.units  # As large as the canvas, and the sampler makes its own.
-
-        taught = bounds(usable)
-        exemplar = Exemplar(
-            replace(self.image, pixels=pixels[taught]), None if usable[taught].all() else usable[taught]
+    def _patchwork(
+        self, piece: Piece, canvas: Box, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The canvas's pixels with its holes laid out, and which of them still need new detail."""
+        if self.source is None:
+            exemplar = self._known_in(box := self._surroundings(piece))
+        else:
+            exemplar = self.source
+            box = bounds(np.ones(exemplar.image.pixels.shape[:2], bool), *exemplar.corner)
+        usable = (
+            np.ones(exemplar.image.pixels.shape[:2], bool) if exemplar.usable is None else exemplar.usable
         )
-        model = build_model([exemplar], recipe)
-        sampled = sample_free(model, pixels[inner], free[inner], "open", recipe, settings)
-        if shading is None:
-            return sampled
-        light = Shading(*(field[:, *inner] for field in shading.over(known.shape)))
+        colours, pixels = _Colours(exemplar, self.balance), crop(self.image.pixels, canvas)
+        hole, fixed = piece.within(canvas), crop(self.settled, canvas)
+        source = Stack(colours.planes(exemplar.image.pixels, usable), usable)
+        target = Stack(colours.planes(pixels, fixed), fixed)
+        if not len(source.planes):
+            return colours.pixels(target.planes), np.zeros_like(hole)
+        if self.source is not None:
+            fixed = _like_source(target, source, hole)
+        # Another image's lattice has its own place, which need not be the rim's.
+        phases = self._phases(source, box, canvas) if self.source is None or not fixed.any() else (None, None)
+        source, target = _guided(source.planes, usable, phases[0]), _guided(target.planes, fixed, phases[1])
+        source = replace(source, weights=np.float32(usable) if self.source else _nearness(piece, box))
+        layout = lay_out(target, source, piece.depth, rng, relight=self.source is None, chance=self.chance)
+        if layout.exact or colours.palette is not None:
+            new = exemplar.image.pixels.reshape(usable.size, *pixels.shape[2:])[layout.origins]
+        else:
+            new = colours.pixels(layout.planes)
+        pixels[~fixed] = new[~fixed]
+        return pixels, grow(hole, REACH, wrap=False) & ~fixed & (not layout.exact)
 
-        def relit(even: np.ndarray) -> np.ndarray:
-            return near.nearest(light.apply(unrounded.to_units(even)))
-
-        if settings.trace is not None:
-            settings.trace.frames = [relit(frame) for frame in settings.trace.frames]
-        return relit(sampled)
-
-
-def _without_transparency(image: Image, known: np.ndarray) -> tuple[Image, np.ndarray]:
-    """A copy without hidden colours, opaque if it is a cut-out, and the ``known`` pixels that show."""
-    alpha = image.pixels[..., -1]
-    if not alpha.any():
-        raise InputError("the image is wholly transparent outside the pixels to fill")
-    cut_out = is_cut_out(alpha)
-    known = known & (alpha > alpha.max() / 2 * cut_out)
-    pixels = image.pixels * known[..., None]
-    if cut_out:
-        pixels[..., -1] = alpha.max()
-    return replace(image, pixels=pixels), known
+    def _fill_thick(self, piece: Piece, settings: Settings) -> None:
+        canvas = self._around(piece, np.clip(K["ctx"] * piece.depth, _LEAST_CONTEXT, 512))
+        pixels, free = self._patchwork(piece, canvas, settings.generator().spawn(1)[0])
+        box = self._around(piece, _LEAST_CONTEXT)
+        pixels, free = pixels[relative(box, canvas)], free[relative(box, canvas)]
+        if free.any() and K.get("re", 1):
+            pixels = redraw(replace(self.image, pixels=pixels), free, piece.depth, self.balance, settings)
+        self._put(piece, pixels[piece.within(box)])
+        if not free.any():
+            self._show(piece, settings)
 
 
-def fill_holes(image: Image, free: np.ndarray, settings: Settings, model: Model | None = None) -> None:
-    """Sample the ``free`` pixels of an image in place, from their surroundings or else from a ``model``."""
-    # Only the sampler can follow a model, meet a tolerance or keep to a few grey levels.
-    sampler_only = model is not None or settings.match is not None or settings.grey_levels
-    thins, thicks = cut_holes(free, 0 if sampler_only else THIN)
-    pieces = thins + thicks
-    for piece in pieces:
-        image.pixels[piece.box][piece.mask] = 0
-    check_image(image.pixels, "the image, outside the pixels to fill,")
-    solid, known = _without_transparency(image, ~free) if image.has_alpha else (image, ~free)
-    filling = _Filling(solid, known, known.copy())
-
-    costs = [piece.area + _LEAST_COST for piece in thicks]
-    # Thin pieces count for less than any thick one, which has more to trace.
-    parts = shared_out(settings, [_LEAST_COST] * bool(thins) + costs)
-    if thins:
-        filling.fill_thin(thins, next(parts))
-    for piece, part in zip(thicks, parts, strict=True):
-        filling.fill_thick(piece, model, part)
-    for piece in pieces if solid is not image else ():
-        image.pixels[piece.box][piece.mask] = solid.pixels[piece.box][piece.mask]
+def _nearness(piece: Piece, box: Box) -> np.ndarray:
+    """Weights over ``box`` that fall with the distance from the piece's bounds."""
+    gaps = [
+        np.abs(np.r_[span] - np.r_[span].clip(own.start, own.stop))
+        for span, own in zip(box, piece.box, strict=True)
+    ]
+    return np.outer(
+        *(np.exp(-0.5 * np.square((gap - gap.min()) / (K["near"] * max(piece.depth, 8)))) for gap in gaps)
+    ).astype(np.float32)

@@ -1,7 +1,8 @@
-"""Draw thin holes from a Gaussian field with the spectrum of the pixels around them.
+"""Treat an image as a Gaussian field with its own spectrum, and predict its holes from the other pixels.
 
-A scratch touches too few windows to hold a histogram, and forcing it to would leave a mark. What is left to
-match is each response's variance, and then the conditional of all the free pixels together is Gaussian.
+The prediction carries lines and rows across a hole, so a thick hole's layout starts from it. For a thin hole
+it is nearly the answer: a scratch touches too few windows to hold a histogram, and forcing it to would leave
+a mark. What is left to match is each response's variance, and then the free pixels are jointly Gaussian.
 """
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from synth.spectral.pyramid import spread
 
 LAGS = 16
-"""The covariance reaches this far, so this much of the surroundings matters."""
+"""A thin hole's covariance reaches this far, so this much of the surroundings matters."""
 _FLOOR = 1e-6
 """No frequency has less than this share of the strongest one's power, which keeps the solve well posed."""
 _GAP = 6
@@ -28,41 +29,67 @@ def _filter(planes: np.ndarray, gains: np.ndarray) -> np.ndarray:
     return fft.irfft2(fft.rfft2(planes) * gains, planes.shape[1:])
 
 
-def _lag_window(side: int) -> np.ndarray:
+def _lag_window(side: int, reach: float) -> np.ndarray:
     """Bohman's window, whose transform is nowhere negative."""
-    share = np.minimum(np.abs(fft.fftfreq(side)) * max(2, side / LAGS), 1)
+    share = np.minimum(np.abs(fft.fftfreq(side)) * max(2, side / reach), 1)
     return ((1 - share) * np.cos(np.pi * share) + np.sin(np.pi * share) / np.pi).astype(np.float32)
 
 
-def _spectrum(planes: np.ndarray) -> np.ndarray:
-    """Each plane's smoothed power spectrum."""
-    taper = np.outer(*(np.hanning(side + 2)[1:-1].astype(np.float32) for side in planes.shape[1:]))
-    power = np.square(np.abs(fft.rfft2(planes * taper))) / np.vdot(taper, taper)
-    power = fft.rfft2(fft.irfft2(power, taper.shape) * np.outer(*map(_lag_window, taper.shape))).real
-    squares = fft.fftfreq(len(taper))[:, None] ** 2 + fft.rfftfreq(taper.shape[1]) ** 2
-    drift = (1 + _DRIFT**2 / (squares + 1 / taper.size)).astype(np.float32)
-    return drift * np.maximum(power, _FLOOR * power.max((1, 2), keepdims=True) + 1e-12)
+def _spectrum(
+    planes: np.ndarray, shape: tuple[int, ...], reach: float, drift: float, weights: np.ndarray | float = 1.0
+) -> np.ndarray:
+    """Each plane's power spectrum on a torus of this ``shape``, from its covariance within ``reach``."""
+    taper = weights * np.outer(*(np.hanning(side + 2)[1:-1].astype(np.float32) for side in planes.shape[1:]))
+    sides = [fft.next_fast_len(side, real=True) for side in np.maximum(shape, taper.shape)]
+    covariance = fft.irfft2(np.square(np.abs(fft.rfft2(planes * taper, sides))), sides) / np.vdot(
+        taper, taper
+    )
+    lags = np.ix_(*(np.rint(fft.fftfreq(side) * side).astype(int) for side in shape))
+    power = fft.rfft2(covariance[:, *lags] * np.outer(*(_lag_window(side, reach) for side in shape))).real
+    squares = fft.fftfreq(shape[0])[:, None] ** 2 + fft.rfftfreq(shape[1]) ** 2
+    wander = (1 + drift**2 / (squares + 1 / np.prod(shape))).astype(np.float32)
+    return wander * np.maximum(power, _FLOOR * power.max((1, 2), keepdims=True) + 1e-12)
 
 
-def expect(planes: np.ndarray, free: np.ndarray, power: np.ndarray) -> np.ndarray:
+def _on_torus(planes: np.ndarray, free: np.ndarray, gap: int) -> tuple[np.ndarray, np.ndarray]:
+    """The planes and their free pixels, with a free ``gap`` after the last row and column."""
+    gaps = [(0, fft.next_fast_len(side + gap, real=True) - side) for side in free.shape]
+    free = np.pad(free, gaps, constant_values=True)
+    # Rolled, so that each half of the gap takes after the edge that it touches.
+    shift = np.array([after // 2 for _, after in gaps])
+    smooth = spread(np.roll(np.pad(planes, [(0, 0), *gaps]), shift, (1, 2)), ~np.roll(free, shift, (0, 1)))
+    return np.roll(smooth, -shift, (1, 2)), free
+
+
+def expect(planes: np.ndarray, free: np.ndarray, power: np.ndarray, steps: int = _MOST_STEPS) -> np.ndarray:
     """The mean of the ``free`` pixels of a torus given the others, by conjugate gradients from ``planes``."""
-    count = len(planes) * np.count_nonzero(free)
+    places = np.flatnonzero(np.broadcast_to(free, planes.shape))
 
     def on_free(gains: np.ndarray) -> LinearOperator:
         def apply(values: np.ndarray) -> np.ndarray:
-            scattered = np.zeros_like(planes)
-            scattered[:, free] = values.reshape(len(planes), -1)
-            return _filter(scattered, gains)[:, free].ravel()
+            scattered = np.zeros(planes.shape, planes.dtype)
+            scattered.ravel()[places] = values
+            return _filter(scattered, gains).ravel()[places]
 
-        return LinearOperator((count, count), apply, dtype=planes.dtype)
+        return LinearOperator((len(places),) * 2, apply, dtype=planes.dtype)
 
-    pull = -_filter(planes, 1 / power)[:, free].ravel()
+    pull = -_filter(planes, 1 / power).ravel()[places]
     # The planes share one solve, so their preconditioners are brought to one scale.
-    smoothing = on_free(np.sqrt(power / np.mean(power**-0.5, (1, 2), keepdims=True) ** 2))
-    change, _ = cg(on_free(1 / power), pull, rtol=_TOLERANCE, maxiter=_MOST_STEPS, M=smoothing)
+    smoothing = on_free(np.sqrt(power) / np.mean(power**-0.5, (1, 2), keepdims=True))
+    change, _ = cg(on_free(1 / power), pull, rtol=_TOLERANCE, maxiter=steps, M=smoothing)
     planes = planes.copy()
-    planes[:, free] += change.reshape(len(planes), -1)
+    planes.ravel()[places] += change
     return planes
+
+
+def predict(planes: np.ndarray, free: np.ndarray, like: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The mean of the ``free`` pixels, in a field ``like`` some other planes where those have ``weights``."""
+    mean = (like * weights).sum((1, 2), keepdims=True) / weights.sum()
+    torus, unknown = _on_torus(planes - mean, free, K["gap"])
+    power = _spectrum(like - mean, unknown.shape, K["lag"], K["drift"], weights)
+    if K["shared"]:
+        power = power.sum(0, keepdims=True)
+    return expect(torus, unknown, power, K["cg"])[:, : free.shape[0], : free.shape[1]] + mean
 
 
 def _grain(mean: np.ndarray, noise: np.ndarray, free: np.ndarray) -> np.ndarray:
@@ -79,13 +106,40 @@ def _grain(mean: np.ndarray, noise: np.ndarray, free: np.ndarray) -> np.ndarray:
 def draw_thin(planes: np.ndarray, free: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return zero-mean (channels, height, width) ``planes`` with the ``free`` pixels drawn."""
     height, width = free.shape
-    gaps = [(_GAP // 2, fft.next_fast_len(side + _GAP, real=True) - side - _GAP // 2) for side in free.shape]
-    free = np.pad(free, gaps, constant_values=True)
-    mean = spread(np.pad(planes, [(0, 0), *gaps]), ~free)
+    mean, free = _on_torus(planes, free, _GAP)
     for _ in range(_ROUNDS):
-        power = _spectrum(mean)
+        power = _spectrum(mean, free.shape, LAGS, _DRIFT)
         mean = expect(mean, free, power)
     # A free draw, less what its fixed pixels predict, varies as the conditional does.
     noise = _filter(rng.standard_normal(mean.shape, np.float32), np.sqrt(power))
     drawn = mean + (noise - expect(spread(noise, ~free), free, power)) * _grain(mean, noise, free)
-    return drawn[:, _GAP // 2 :, _GAP // 2 :][:, :height, :width]
+    return drawn[:, :height, :width]
+
+
+K = dict(  # noqa: C408
+    gap=12,
+    lag=60,
+    drift=0.0,
+    shared=1,
+    cg=15,
+    d=5,
+    rough=3,
+    mid=4,
+    fair=0.2,
+    bias=0.4,
+    trust=0.1,
+    it=5,
+    itl=1,
+    g0=10,
+    ph=0.5,
+    n0=0.0,
+    ctx=1.5,
+    near=3,
+    oct=1.3,
+    cut=0.35,
+    amp=0.8,
+    gs=1,
+    gr=0,
+    hard=0.6,
+    r=3,
+)
