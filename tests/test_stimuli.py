@@ -129,6 +129,20 @@ def test_reruns_and_resumed_batches_keep_one_true_row_a_file(run, textures):
     assert [(row["seed"], row["rating"]) for row in rows_of("set.csv")] == [("5", "-1")] * 4
 
 
+def test_a_manifest_that_a_spreadsheet_saved_keeps_its_form_and_notes(run):
+    command = ["texture", "example:gravel", "--size", 16, "--control", "pixels", "--manifest", "set.csv"]
+    run(*command, "-o", Path("a.png").absolute())
+    (row,) = rows_of("set.csv")
+    table = [["Pilot"], [name.title() for name in row], list(row.values()), [], ["Shown on Monday"]]
+    with open("set.csv", "w", newline="", encoding="utf-8-sig") as file:
+        csv.writer(file, delimiter=";").writerows(table)
+    for name in ("a.png", "b.png"):
+        run(*command, "-o", name)
+    with open("set.csv", newline="", encoding="utf-8") as file:
+        firsts = [cells[:1] for cells in csv.reader(file, delimiter=";")]
+    assert firsts == [["\ufeffPilot"], ["File"], ["a.png"], [], ["Shown on Monday"], ["b.png"]]
+
+
 def test_another_table_is_not_overwritten(run):
     Path("trials.csv").write_text("subject,answer\n1,left\n")
     result = run("texture", "example:gravel", "-o", "out.png", "--manifest", "trials.csv")

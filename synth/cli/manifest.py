@@ -1,13 +1,18 @@
 """A table of a set of stimuli: what each was made from, what it measures, and how to make it again."""
 
+import codecs
 import csv
 import hashlib
 import io
 import json
 import os
+import re
 import shlex
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +42,7 @@ COLUMNS = (
     "sha256",  # Last, so that a row which a kill cut short can be told by it.
 )
 _DIGITS = 7
+_DIGEST = re.compile("[0-9a-f]{64}")
 
 
 class Manifest:
@@ -71,36 +77,54 @@ class Manifest:
             "sha256": _sha256(output),
         }
         with open(self.path, "ab") as file:
-            file.write(_as_csv([[row.get(column) for column in self._columns]]))
+            file.write(_as_csv([[row.get(column) for column in self._columns]], self._delimiter))
 
     def close(self) -> None:
-        """Leave one whole row for each file: the latest, in the place of the first."""
+        """Leave one row for each file: the latest, in the place of the first. What the user added stays."""
         before = b""
         if self.path.exists():
             with open_input(self.path) as file:
                 before = file.read()
-        reader = csv.DictReader(io.StringIO(before.decode("utf-8-sig", "surrogateescape"), newline=""))
-        try:
-            self._columns, found = list(reader.fieldnames or COLUMNS), list(reader)
-        except csv.Error:
-            self._columns = []
-        if not set(COLUMNS) <= set(self._columns):
-            raise InputError(f"{self.path} exists and is not a manifest of synth's; choose another name")
-        rows: dict[str, dict[str, str]] = {}
-        for row in found:
-            if len(row["sha256"] or "") == 2 * hashlib.sha256().digest_size:
-                # Columns that the user has added keep their cells.
-                kept = {name: cell for name, cell in rows.get(row["file"], {}).items() if name not in COLUMNS}
-                rows[row["file"]] = row | kept
-        after = _as_csv([self._columns, *([row[name] for name in self._columns] for row in rows.values())])
-        if after != before:
+        mark = codecs.BOM_UTF8 * before.startswith(codecs.BOM_UTF8)
+        rows, start = self._parse(before or ",".join(COLUMNS).encode())
+        kept, places = rows[: start + 1], dict[str, int]()
+        for row in rows[start + 1 :]:
+            given = defaultdict(str, zip(self._columns, map(str.strip, row), strict=False))
+            if _DIGEST.fullmatch(given["sha256"]):
+                if (place := places.setdefault(given["file"], len(kept))) < len(kept):
+                    cells = zip_longest(self._columns, kept[place], row, fillvalue="")
+                    kept[place] = [new if column in COLUMNS else old for column, old, new in cells]
+                    continue
+            elif given["kind"] and row is rows[-1] and not before.endswith((b"\n", b"\r")):
+                continue  # A kill cut it short.
+            kept.append(row)
+        if (after := mark + _as_csv(kept, self._delimiter)) != before:
             write_bytes(self.path, after)
 
+    def _parse(self, content: bytes) -> tuple[list[list[str]], int]:
+        """The rows, and which is the header. A spreadsheet may have changed its delimiter and columns."""
+        text = content.decode("utf-8-sig", "surrogateescape")
+        for self._delimiter in ",;\t":
+            with suppress(csv.Error):
+                rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=self._delimiter))
+                for start, row in enumerate(rows):
+                    self._columns = ["_".join(cell.lower().split()) for cell in row]
+                    if set(COLUMNS) <= set(self._columns):
+                        return rows, start
+        raise InputError(
+            f"{self.path} exists and is not a manifest of synth's; choose another name, "
+            f"or save it as UTF-8 CSV with the columns {', '.join(COLUMNS)}"
+        )
+
     def _name(self, path: Path) -> str:
-        """A path as it must be typed in the manifest's folder. One that was given in full stays so."""
-        if (path := resolve_example(path)).is_absolute():
-            return with_example_names(str(path))
-        name = Path(os.path.relpath(path.parent.resolve() / path.name, self.path.parent.resolve())).as_posix()
+        """A path as it must be typed in the manifest's folder. A full one that lies elsewhere stays full."""
+        path, folder = resolve_example(path), self.path.parent.resolve()
+        real = path.parent.resolve() / path.name
+        if path.is_absolute():
+            named = with_example_names(str(path))
+            if named != str(path) or folder not in real.parents:
+                return named
+        name = Path(os.path.relpath(real, folder)).as_posix()
         # After ./ no name is a formula to a spreadsheet, or an option to the command.
         return name if name[0].isalnum() or name.startswith("../") else f"./{name}"
 
@@ -130,8 +154,8 @@ def _sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _as_csv(rows: Iterable[Iterable[object]]) -> bytes:
+def _as_csv(rows: Iterable[Iterable[object]], delimiter: str) -> bytes:
     """Unlike `synth.tables`, this changes no cell, so that every name still leads to its file."""
     text = io.StringIO()
-    csv.writer(text).writerows(rows)
+    csv.writer(text, delimiter=delimiter).writerows(rows)
     return text.getvalue().encode("utf-8", "surrogateescape")

@@ -15,7 +15,7 @@ _MOST_GREYS = 32
 _MOST_PAIRED = 16
 """With more colours than this, most pairs of them meet too seldom to be counted."""
 _MOST_MARKED = 5
-_PIXELS_PER_COLOUR = 8
+_PIXELS_PER_COLOUR = 2
 _FITTED_PIXELS = 2**15
 _ROUNDS = 24
 _CONTACT_STEP, _DEAREST_CONTACT = 0.25, 0.6
