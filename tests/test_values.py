@@ -51,10 +51,29 @@ def test_a_palette_comes_back_from_a_saved_model(count, tmp_path):
     assert np.abs(got - wanted).sum() < 0.06 * 96**2
 
 
-@pytest.mark.parametrize("name", ["gravel", "wood"])
-def test_the_pixel_histogram_is_the_whole_exemplars_edges_included(name):
+@pytest.mark.parametrize("colours", [12, 50])
+def test_noisy_pixels_of_a_few_values_keep_their_proportions(colours):
+    values = np.linspace(0, 1, colours, dtype=np.float32) ** 2.2
+    labels = synth.example("grass")[:64, :64].astype(int) * colours // 256
+    sample = synth.texture(values[labels], **FAST)
+    assert np.isin(sample, values).all()
+    got, wanted = (
+        np.bincount(one.ravel(), minlength=colours) for one in (values.searchsorted(sample), labels)
+    )
+    assert np.abs(got - wanted).sum() < 0.03 * labels.size
+
+
+def test_a_mix_of_two_micrographs_has_their_phases_in_between_their_proportions():
+    sparse, dense = (np.uint8(field(seed, 64) > level) * 200 for seed, level in [(0, 0.07), (1, -0.07)])
+    sample = synth.mix(sparse, dense, 0.25, **FAST)
+    assert np.unique(sample).tolist() == [0, 200]
+    assert sample.mean() == pytest.approx(0.75 * sparse.mean() + 0.25 * dense.mean(), abs=2)
+
+
+@pytest.mark.parametrize(("name", "edge"), [("gravel", 1), ("gravel", 3), ("wood", 3)])
+def test_the_pixel_histogram_is_the_whole_exemplars_edges_included(name, edge):
     image = synth.example(name)[:17, :23].copy()
-    image[0] //= 3
+    image[0] //= edge
     sample = synth.texture(image, (68, 92), **FAST)
     ranks = np.linspace(0.01, 0.99, 25)
     theirs, ours = (np.quantile(one, ranks, (0, 1), method="inverted_cdf") for one in (image, sample))

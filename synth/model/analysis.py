@@ -124,7 +124,7 @@ def build_model(
     """
     _check_alike(exemplars)
     first = exemplars[0].image
-    palette = find_palette(exemplars) if shares is None else None
+    palette = find_palette(exemplars, shares)
     phases = None if palette is None else palette.phases
     channels = fit_channels([exemplar.values for exemplar in exemplars], first.pixels.ndim, balance, phases)
     units = [Stack(channels.to_units(exemplar.image.pixels), exemplar.usable) for exemplar in exemplars]

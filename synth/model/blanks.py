@@ -10,6 +10,8 @@ _DEEPER = 2.5
 _NOISE, _FLATNESS = 0.12, 0.025
 """How far a frame's pixels, and a third of them, may stray from its colour, as shares of the range."""
 _LEAST_BORDER, _LEAST_PICTURE, _RARE = 0.15, 0.4, 0.1
+_FEW_PIXELS = 400
+"""So few may be nearly flat by chance, and must be exactly so."""
 _FRINGE = 2
 """Pixels in which resampling has mixed a frame with the picture."""
 
@@ -84,11 +86,9 @@ def flat_frame(pixels: np.ndarray, seen: np.ndarray) -> np.ndarray | None:
     opened = ndimage.maximum_filter(ndimage.minimum_filter(picture, 5), 5)
     inside = convex_hull(opened if opened.sum() > 0.8 * picture.sum() else picture)
     frame, kept = ~inside & seen, inside & seen
-    if (
-        frame.mean() < 0.01
-        or inside.mean() < _LEAST_PICTURE
-        or np.mean(strays(pixels[frame]) < _FLATNESS) < 1 / 3
-    ):
+    if frame.mean() < 0.01 or inside.mean() < _LEAST_PICTURE:
+        return None
+    if np.mean(strays(pixels[frame]) <= _FLATNESS * (frame.sum() > _FEW_PIXELS)) < 1 / 3:
         return None
     if (pixels[kept] == pixels[kept][0]).all() or (
         flat[kept].mean() > _RARE and not _is_margin(flat, inside)
