@@ -34,6 +34,7 @@ def test_a_gallery_of_any_images(run, browser, gravel):
     for name in hostile, "wall.png", "old/wall.png":
         synth.write_image(f"photos/{name}", gravel[:32, :32])
     Path("photos/damaged.png").write_bytes(b"\x89PNG\r\n\x1a\n")
+    Path("photos/phone.heic").touch()
     for _ in range(2):  # The second run must not take the first one's pictures for exemplars.
         result = run("gallery", "photos", "-o", "photos/page", *FAST, "--filters", "pca")
     assert result.exit_code == 1 and "damaged.png" in result.output and "lacks 1 of the 4" in result.output
@@ -43,7 +44,7 @@ def test_a_gallery_of_any_images(run, browser, gravel):
     )
     assert [width for _, width in images] == [32, 48, 96] * 3
     assert titles == [hostile, "old/wall.png", "photos/wall.png"]
-    assert skipped[0].startswith("damaged.png is a damaged")
+    assert skipped[0].startswith("damaged.png is a damaged") and skipped[1].startswith("phone.heic is in")
     arguments = shlex.split(commands[0])[1:]
     assert arguments[-2:] == ["--filters", "pca"] and not os.path.exists(arguments[3])
     assert run(*arguments).exit_code == 0
@@ -59,6 +60,17 @@ def test_exemplars_and_samples_are_shown_alike(run):
     images = list(map(synth.read_image, pictures_of("page/index.html")))
     assert [image.icc_profile for image in images] == [profile] * 3 + [None] * 3
     assert np.ptp([image.pixels.mean() for image in images[3:]]) < 3
+
+
+@pytest.mark.parametrize("kind", [{"linear": True}, {"icc_profile": imagecodecs.cms_profile("adobergb")}])
+def test_a_run_is_shown_in_its_exemplar_s_colours(kind):
+    pixels = synth.example("wood")[:32, :32]
+    exemplar = synth.Image(np.float32(pixels / 99) ** 2 if "linear" in kind else pixels, **kind)
+    trace = synth.Trace(frames=[exemplar.pixels[::-1], exemplar.pixels])
+    given, _, made = (axes.images[0].get_array() for axes in synth.plot_run(trace, None, exemplar).axes[:3])
+    np.testing.assert_array_equal(made, given)
+    synth.animate_run(trace, "run.webp", exemplar=exemplar)
+    assert abs(synth.read_image("run.webp").pixels.mean((0, 1)) - given.mean((0, 1))).max() < 2
 
 
 def test_an_interrupted_gallery_leaves_the_old_one_whole(run, gravel, monkeypatch):
@@ -104,6 +116,7 @@ def test_the_dialog_of_categories_opens_the_photo_and_closes_three_ways(run, bro
     for number in range(6):
         PIL.Image.fromarray(gravel[number * 9 :, number * 9 :]).save(f"photos/{number}.png")
     Path("photos/damaged.png").write_bytes(b"\x89PNG")
+    assert str(tmp_path) not in run("categories", "photos", "-o", "page").output
     run("categories", tmp_path / "photos", "-o", "page", "-q")
     assert str(tmp_path) not in Path("page/index.html").read_text()
     script = """(async () => {

@@ -7,7 +7,9 @@ import click
 from synth.cli.common import (
     IN_PATH,
     OUT_PATH,
+    Command,
     announcing_compilation,
+    fixed_seed_option,
     progress_bar,
     quiet_option,
     say,
@@ -19,7 +21,7 @@ from synth.files import check_output_folder, claim_outputs
 from synth.recognition.retrieval import choices
 
 
-@click.command("categories")
+@click.command("categories", cls=Command)
 @click.argument("folder", type=IN_PATH)
 @click.option("-o", "--output", type=OUT_PATH, required=True, metavar="DIR", help="The folder to write to.")
 @click.option("--preset", type=click.Choice(choices.PRESETS), help="The features.  [default: scene]")
@@ -40,7 +42,7 @@ from synth.recognition.retrieval import choices
 @click.option(
     "--components", type=int, default=50, show_default=True, metavar="N", help="The most attributes."
 )
-@click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Random seed.  [default: 0]")
+@fixed_seed_option
 @threads_option
 @scheduler_option
 @quiet_option

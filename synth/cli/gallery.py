@@ -11,7 +11,6 @@ import shutil
 import sys
 import tempfile
 import time
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import chdir, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
@@ -31,7 +30,7 @@ if TYPE_CHECKING:
 _LARGEST_SIDE = 512
 
 
-@click.command("gallery")
+@click.command("gallery", cls=common.Command)
 @click.argument("images", nargs=-1, type=common.IN_PATH)
 @click.option(
     "-o",
@@ -44,15 +43,9 @@ _LARGEST_SIDE = 512
 )
 @click.option("--size", type=common.SIZE, help="The samples' size.  [default: the exemplar's, up to 512]")
 @click.option(
-    "--count",
-    type=click.IntRange(1, 100),
-    default=2,
-    metavar="N",
-    help="Samples of each image.  [default: 2]",
+    "--count", type=common.Number(int, 1, 100), default=2, help="Samples of each image.  [default: 2]"
 )
-@click.option(
-    "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="The first seed.  [default: 0]"
-)
+@common.fixed_seed_option
 @sampling.option("quality")
 @sampling.option("filters")
 @sampling.option("distance")
@@ -98,11 +91,10 @@ def _show_project(folder: Path, scratch: Path, options: Sequence[str], quiet: bo
     claim_outputs(folder / name for name in gallery.showcase_files())
     check_output_folder(folder)
     plan, pictures = gallery.read_showcase(), scratch / "pictures"
-    with chdir(scratch):
-        sections = {
-            heading: [_showcase_exhibit(entry, pictures, options, quiet) for entry in entries]
-            for heading, entries in plan["sections"].items()
-        }
+    sections = {
+        heading: [_showcase_exhibit(entry, pictures, options, quiet) for entry in entries]
+        for heading, entries in plan["sections"].items()
+    }
     columns = [
         (label, synth.read_image(pictures / given), synth.read_image(pictures / made))
         for label, given, made in plan["opening"]
@@ -115,16 +107,19 @@ def _showcase_exhibit(entry: dict[str, Any], pictures: Path, options: Sequence[s
     from synth.report.gallery import Exhibit, Figure
     from synth.report.views import VIEWS
 
-    steps = [_run(shlex.split(line), options, quiet) for line in entry["commands"]]
-    for name, _, recipe in entry["pictures"]:
-        view, *sources = recipe.split()
-        check_output_folder((pictures / name).parent)
-        if sources:
-            synth.write_image(pictures / name, VIEWS[view](*map(synth.read_image, sources)))
-        else:
-            shutil.copyfile(resolve_example(recipe), pictures / name)
+    with chdir(tempfile.mkdtemp(dir=pictures.parent)):
+        steps = [_run(shlex.split(line), options, quiet) for line in entry["commands"]]
+        for name, _, recipe in entry["pictures"]:
+            view, *sources = recipe.split()
+            check_output_folder((pictures / name).parent)
+            if sources:
+                synth.write_image(pictures / name, VIEWS[view](*map(synth.read_image, sources)))
+            else:
+                shutil.copyfile(resolve_example(recipe), pictures / name)
     figures = [Figure(name, caption) for name, caption, _ in entry["pictures"]]
-    return Exhibit(entry["title"], figures, steps, entry["note"], entry["manual"], entry.get("prints", False))
+    lines = steps[-1].printed.splitlines() if entry.get("prints") else []
+    printed = "\n".join(lines if len(lines) < 10 else [*lines[:3], "...", *lines[-4:]])
+    return Exhibit(entry["title"], figures, steps, entry["note"], entry["manual"], printed)
 
 
 def _show_images(
@@ -136,14 +131,15 @@ def _show_images(
     options: Sequence[str],
     quiet: bool,
 ) -> None:
-    from synth.images import list_images
+    from synth.images.folders import list_images, short_names
     from synth.report.gallery import PAGE, write_gallery
 
-    files = list(dict.fromkeys(list_images(images)))
+    ignored: list[Path] = []
+    files = list(dict.fromkeys(list_images(images, ignored)))
     claim_outputs([folder / PAGE], files)
     check_output_folder(folder)
     exhibits, skipped = [], []
-    for number, (file, title) in enumerate(zip(files, _titles(files), strict=True)):
+    for number, (file, title) in enumerate(zip(files, short_names(files), strict=True)):
         try:
             own = check_output_folder(scratch / str(number))
             exhibits.append(_exhibit_of(file, title, own, size, seeds, options, quiet))
@@ -153,19 +149,10 @@ def _show_images(
             common.say(f"Skipped: {skipped[-1]}")
     if not exhibits:
         raise synth.InputError("none of the images could serve as an exemplar")
-    write_gallery(folder, exhibits, skipped)
+    unread = [f"{name} is in a format that synth cannot read" for name in short_names(ignored)]
+    write_gallery(folder, exhibits, skipped + unread)
     if skipped:
         raise synth.InputError(f"{folder / PAGE} lacks {len(skipped)} of the {len(files)} images")
-
-
-def _titles(files: Sequence[Path]) -> list[str]:
-    """Each file's name, with as many of its folders as it takes to tell it from the others."""
-    endings = [
-        ["/".join(parts[-count:]) for count in range(1, len(parts) + 1)]
-        for parts in (Path(os.path.abspath(file)).parts for file in files)
-    ]
-    uses = Counter(ending for own in endings for ending in own)
-    return [next((ending for ending in own if uses[ending] == 1), own[0]) for own in endings]
 
 
 def _exhibit_of(
@@ -230,17 +217,20 @@ def _run(
 
     subcommand = main.get_command(click.get_current_context(), arguments[0])
     assert subcommand is not None
-    arguments = [*arguments, *(options if any(one.name == "quality" for one in subcommand.params) else ())]
+    takes_options = "--quality" not in arguments and any(one.name == "quality" for one in subcommand.params)
+    arguments = [*arguments, *(options if takes_options else ())]
     shown = [shown_as[1] if word == shown_as[0] else word for word in arguments]
     common.say(shlex.join(["synth", *shown]), quiet)
-    printed, started = io.StringIO(), time.perf_counter()
+    printed, started, worked = io.StringIO(), time.perf_counter(), time.process_time()
     with (
         redirect_stdout(printed),
         redirect_stderr(io.StringIO() if quiet else sys.stderr),
         subcommand.make_context(arguments[0], arguments[1:]) as context,
     ):
         subcommand.invoke(context)
-    seconds, found = time.perf_counter() - started, re.search(r"error ([\d.]+) \(mean L1", printed.getvalue())
+    # On a busy machine, the processor's time is nearer to what the command needs.
+    seconds = min(time.perf_counter() - started, time.process_time() - worked)
+    found = re.search(r"error ([\d.]+) \(mean L1", printed.getvalue())
     return Step(
         shown, seconds, None if found is None else float(found[1]), with_example_names(printed.getvalue())
     )

@@ -174,4 +174,5 @@ class Run:
         if self.report is not None:
             synth.plot_run(drawn.traces[task.main], numbered(self.report, index, self.count), task.shown)
         if self.animate is not None:
-            synth.animate_run(drawn.traces[task.main], numbered(self.animate, index, self.count))
+            path = numbered(self.animate, index, self.count)
+            synth.animate_run(drawn.traces[task.main], path, exemplar=drawn.images[task.main])

@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from synth.errors import InputError
@@ -26,10 +27,11 @@ _SYSTEM_FOLDERS = {
 _OTHER_IMAGES = {".arw", ".cr2", ".cr3", ".dng", ".heic", ".heif", ".jp2", ".nef", ".psd"}
 
 
-def list_images(paths: PathLike | Iterable[PathLike]) -> list[Path]:
+def list_images(paths: PathLike | Iterable[PathLike], ignored: list[Path] | None = None) -> list[Path]:
     """Return the files among `paths` as they are, and in place of each folder the images below it, sorted.
 
     Hidden files, those without an image's extension, and what synth made from that folder are passed over.
+    So are images in formats that synth cannot read, which are added to `ignored`.
 
     Raises
     ------
@@ -40,9 +42,18 @@ def list_images(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     for path in map(resolve_example, [paths] if isinstance(paths, str | os.PathLike) else paths):
         if not path.exists():
             raise InputError(f"{path}: No such file or directory")
-        found = (
-            [file for file in _images_below(path) if not made_from(path, file)] if path.is_dir() else [path]
-        )
+        found = [path]
+        if path.is_dir():
+            below = [file for file in _images_below(path) if not made_from(path, file)]
+            found = [file for file in below if file.suffix.lower() not in _OTHER_IMAGES]
+            if others := [file for file in below if file.suffix.lower() in _OTHER_IMAGES]:
+                logging.getLogger("synth").warning(
+                    "Ignoring %d image(s) in formats that synth cannot read, such as %s",
+                    len(others),
+                    others[0],
+                )
+            if ignored is not None:
+                ignored += others
         if not found:
             raise InputError(f"the folder {path} holds no images ({' '.join(BY_SUFFIX)})")
         images += found
@@ -71,6 +82,16 @@ def list_classes(folder: PathLike) -> dict[str, list[Path]]:
     return {entry.name: list_images(entry.path) for entry in classes}
 
 
+def short_names(files: Sequence[Path]) -> list[str]:
+    """Each file's name, with as many of its folders as it takes to tell it from the others."""
+    endings = [
+        ["/".join(parts[-count:]) for count in range(1, len(parts) + 1)]
+        for parts in (Path(os.path.abspath(file)).parts for file in files)
+    ]
+    uses = Counter(ending for own in endings for ending in own)
+    return [next((ending for ending in own if uses[ending] == 1), own[0]) for own in endings]
+
+
 def _entries(folder: PathLike) -> list[os.DirEntry[str]]:
     with os.scandir(folder) as entries:
         shown = [entry for entry in entries if entry.name[0] != "." and entry.name not in _SYSTEM_FOLDERS]
@@ -90,17 +111,8 @@ def _images_below(folder: Path, ancestors: tuple[str, ...] = ()) -> Iterator[Pat
     real = os.path.realpath(folder)
     if real in ancestors:  # A link back up the tree.
         return
-    unreadable = []
     for entry in _entries(folder):
         if entry.is_dir():
             yield from _images_below(folder / entry.name, (*ancestors, real))
-        elif _is_image(entry):
+        elif _is_image(entry) or _suffix(entry) in _OTHER_IMAGES:
             yield folder / entry.name
-        elif _suffix(entry) in _OTHER_IMAGES:
-            unreadable.append(entry.path)
-    if unreadable:
-        logging.getLogger("synth").warning(
-            "Ignoring %d image(s) in formats that synth cannot read, such as %s",
-            len(unreadable),
-            unreadable[0],
-        )

@@ -44,9 +44,9 @@ def for_screen(image: Image, like: Image | None = None) -> np.ndarray:
     return pixels[..., 0] if shown.channels == 1 else pixels
 
 
-def preview(image: Image, side: int = SIDE) -> PIL.Image.Image:
+def preview(image: Image, side: int = SIDE, like: Image | None = None) -> PIL.Image.Image:
     """Return the image in sRGB, shrunk to fit a square."""
-    return PIL.Image.fromarray(for_screen(_shrunk(image, side)))
+    return PIL.Image.fromarray(for_screen(_shrunk(image, side, like)))
 
 
 def jpeg_thumbnail(image: Image) -> bytes:
@@ -72,8 +72,8 @@ def _black_and_white(image: Image) -> tuple[float, float]:
     return 0, white if white > 0 else 1
 
 
-def _shrunk(image: Image, side: int) -> Image:
-    shown = on_screen(image)
+def _shrunk(image: Image, side: int, like: Image | None = None) -> Image:
+    shown = on_screen(image, like)
     picture = PIL.Image.fromarray(shown.pixels)
     picture.thumbnail((side, side), PIL.Image.Resampling.HAMMING)
     return replace(shown, pixels=np.asarray(picture))

@@ -12,8 +12,8 @@ from PIL import ImageDraw
 from synth.errors import InputError
 from synth.files import PathLike, check_output_folder, claim_outputs
 from synth.images import Image, ImageLike, read_image
-from synth.images.folders import THUMBNAIL_FOLDER
-from synth.images.thumbnails import SIDE, jpeg_thumbnail, preview
+from synth.images.folders import THUMBNAIL_FOLDER, short_names
+from synth.images.thumbnails import jpeg_thumbnail, preview
 from synth.parallel import thread_map
 from synth.recognition.retrieval.choices import INDEX_NAME, PAGE_NAME, SCORES_NAME
 from synth.recognition.retrieval.index import ImageIndex, Match, relative_path
@@ -24,7 +24,7 @@ TAIL = 8
 NEIGHBOURS = 24
 
 _SHEET_COLUMNS = 6
-_GAP, _CAPTION = 8, 16
+_GAP, _CAPTION, _LEAST_WIDTH = 8, 28, 96
 
 
 def write_categories(index: ImageIndex, folder: PathLike) -> Path:
@@ -68,17 +68,26 @@ def write_categories(index: ImageIndex, folder: PathLike) -> Path:
 def contact_sheet(query: ImageLike, matches: Sequence[Match]) -> np.ndarray:
     """Return an RGB picture of the query followed by its matches, each above its distance and name."""
     previews = [preview(Image.of(query)), *thread_map(_preview_file, [match.path for match in matches])]
-    captions = ["query", *(f"{match.distance:.3f}  {match.path.name}" for match in matches)]
+    names = short_names([match.path for match in matches])
+    captions = [
+        ("query", ""),
+        *((f"{one.distance:.3f}", name) for one, name in zip(matches, names, strict=True)),
+    ]
     columns = min(len(previews), _SHEET_COLUMNS)
-    width, height = SIDE + _GAP, SIDE + _CAPTION + _GAP
+    across = max(_LEAST_WIDTH, *(picture.width for picture in previews))
+    down = max(picture.height for picture in previews)
+    width, height = across + _GAP, down + _CAPTION + _GAP
     sheet = PIL.Image.new(
         "RGB", (columns * width + _GAP, -(-len(previews) // columns) * height + _GAP), "white"
     )
-    for place, (picture, caption) in enumerate(zip(previews, captions, strict=True)):
-        card = PIL.Image.new("RGB", (SIDE, SIDE + _CAPTION), "white")
-        card.paste(picture, (0, SIDE - picture.height))
-        ImageDraw.Draw(card).text((0, SIDE + 2), caption.encode("ascii", "replace").decode(), "black")
-        sheet.paste(card, (_GAP + place % columns * width, _GAP + place // columns * height))
+    pen = ImageDraw.Draw(sheet)
+    for place, (picture, (distance, name)) in enumerate(zip(previews, captions, strict=True)):
+        left, top = _GAP + place % columns * width, _GAP + place // columns * height
+        sheet.paste(picture, (left, top + down - picture.height))
+        name = name.encode("ascii", "replace").decode().replace("\n", "?")
+        while pen.textlength(name) > across:  # The end of a path says the most.
+            name = "..." + name[4:]
+        pen.text((left, top + down + 2), f"{distance}\n{name}", "black", spacing=1)
     return np.array(sheet)
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from synth.examples import example_path
 from synth.files import check_output_folder, write_bytes
 from synth.images.folders import PICTURE_FOLDER
-from synth.report.page import content_name, replacing_pictures, write_page
+from synth.report.page import content_name, replacing_pictures, url, write_page
 
 PAGE, README, OPENING = "index.html", "README.md", "opening.png"
 
@@ -50,7 +50,7 @@ class Exhibit(NamedTuple):
     steps: Sequence[Step]
     note: str = ""
     manual: str = ""
-    shows_output: bool = False
+    printed: str = ""
 
 
 def _quoted(word: str) -> str:
@@ -58,6 +58,13 @@ def _quoted(word: str) -> str:
         return shlex.quote(word)
     # A page cannot hold such a name as it is, but the shell can spell its bytes.
     return "$'" + "".join(f"\\x{byte:02x}" for byte in os.fsencode(word)) + "'"
+
+
+def _way_to_manual(folder: Path) -> str:
+    """A link from `folder` to the docs beside it or beside this package, or "" if they were not installed."""
+    places = (folder.resolve().parent / "docs", Path(__file__).parents[2] / "docs")
+    found = (place for place in places if (place / "recipes.md").is_file())
+    return next((url(os.path.relpath(place, folder.resolve())) for place in found), "")
 
 
 def read_showcase() -> dict[str, Any]:
@@ -83,7 +90,7 @@ def write_showcase(folder: Path, pictures: Path, sections: Mapping[str, Sequence
         "sections": sections,
         "opening": OPENING,
         "credits": [line.strip("| ").split(" | ") for line in lines if line.startswith("| ")][1:],
-        "has_manual": (folder / "../docs/commands.md").is_file(),
+        "manual": _way_to_manual(folder),
     }
     write_page(folder / README, "gallery.md", **context)
     write_page(folder / PAGE, "showcase.html", **context)

@@ -1,16 +1,15 @@
 """Draw one run of the sampler."""
 
-from dataclasses import replace
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from synth.errors import InputError
 from synth.files import PathLike
-from synth.images import Image
+from synth.images import Image, ImageLike
 from synth.images.thumbnails import preview
 from synth.report.figures import save_figure
+from synth.report.views import frames_like
 from synth.spectral.histograms import Histograms
 from synth.synthesis.trace import Trace
 
@@ -20,9 +19,7 @@ _EXEMPLAR, _SAMPLE = "#b9c3cf", "#c2410c"
 _FREE = (214, 228, 244)
 
 
-def plot_run(
-    trace: Trace, path: PathLike | None = None, exemplar: Image | np.ndarray | None = None
-) -> Figure:
+def plot_run(trace: Trace, path: PathLike | None = None, exemplar: ImageLike | None = None) -> Figure:
     """Draw a run's fixed pixels, starting noise, sample, energy curve and worst-matched held-out histograms.
 
     Parameters
@@ -42,8 +39,8 @@ def plot_run(
     """
     if not trace.frames:
         raise InputError("the trace holds no pictures; sample with trace=synth.Trace(frame_count=2)")
-    linear = isinstance(exemplar, Image) and exemplar.linear
-    noise, sample = (_shown(replace(Image.of(trace.frames[index]), linear=linear)) for index in (0, -1))
+    ends, like = frames_like([trace.frames[0], trace.frames[-1]], exemplar)
+    noise, sample = (_shown(frame, like) for frame in ends)
     pictures = {} if exemplar is None else {"Exemplar": _shown(Image.of(exemplar))}
     if trace.free is not None:
         pictures["Fixed pixels"] = _fixed_part(sample, trace.free)
@@ -69,8 +66,8 @@ def plot_run(
     return figure
 
 
-def _shown(image: Image) -> np.ndarray:
-    return np.asarray(preview(image, _SIDE))
+def _shown(image: Image, like: Image | None = None) -> np.ndarray:
+    return np.asarray(preview(image, _SIDE, like))
 
 
 def _fixed_part(sample: np.ndarray, free: np.ndarray) -> np.ndarray:

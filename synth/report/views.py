@@ -1,12 +1,13 @@
-"""The pictures that a gallery makes of exemplars and samples. Each function takes and returns `Image`."""
+"""The pictures that pages and figures make of exemplars and samples."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import PIL.Image
 from PIL import ImageDraw, ImageFont
 
-from synth.images import Image, as_mask
+from synth.images import Image, ImageLike, as_mask
 from synth.images.thumbnails import for_screen, on_screen
 
 _BORDER = 3
@@ -18,6 +19,15 @@ def middle(image: Image, side: int = 256) -> Image:
     """A crop. It is not shrunk, so exemplars and samples share one scale."""
     top, left = (max(length - side, 0) // 2 for length in image.pixels.shape[:2])
     return replace(image, pixels=image.pixels[top : top + side, left : left + side])
+
+
+def copy(image: Image) -> Image:
+    """The same picture, to be written in another format."""
+    return on_screen(image)
+
+
+def doubled(image: Image) -> Image:
+    return image.sample(image.pixels.repeat(2, 0).repeat(2, 1))
 
 
 def tiled(image: Image) -> Image:
@@ -38,6 +48,12 @@ def outlined(image: Image, mask: Image) -> Image:
     return Image(np.where((hole & ~binary_erosion(hole))[..., None], _MARK, pixels))
 
 
+def without(image: Image, mask: Image) -> Image:
+    pixels = for_screen(image).copy()
+    pixels[as_mask(mask, pixels.shape)] = 128
+    return Image(pixels)
+
+
 def painted(image: Image, strokes: Image) -> Image:
     """The image under strokes on a transparent layer."""
     return Image(np.where(strokes.pixels[..., -1:], strokes.colour, np.atleast_3d(for_screen(image))))
@@ -48,6 +64,14 @@ def heat(image: Image, scores: Image) -> Image:
     low, high = np.quantile(scores.pixels, [0.5, 1])
     tint = 0.7 * ((scores.pixels[..., None] - low) / (high - low)).clip(0, 1)
     return Image(np.rint(np.atleast_3d(for_screen(image)) * (1 - tint) + _MARK * tint).astype(np.uint8))
+
+
+def frames_like(frames: Sequence[np.ndarray], exemplar: ImageLike | None) -> tuple[list[Image], Image]:
+    """A run's frames in the exemplar's colour space, and the image whose exposure they are to be shown at."""
+    like, last = (Image.of(one) for one in (frames[-1] if exemplar is None else exemplar, frames[-1]))
+    if (like.pixels.dtype, like.channels) != (last.pixels.dtype, last.channels):
+        like = last
+    return list(map(like.sample, frames)), like
 
 
 def before_and_after(columns: list[tuple[str, Image, Image]]) -> Image:
@@ -66,4 +90,6 @@ def before_and_after(columns: list[tuple[str, Image, Image]]) -> Image:
     return Image(np.array(sheet))
 
 
-VIEWS = {view.__name__: view for view in (middle, tiled, border_only, outlined, painted, heat)}
+VIEWS: dict[str, Callable[..., Image]] = {
+    view.__name__: view for view in (copy, doubled, tiled, border_only, outlined, without, painted, heat)
+}

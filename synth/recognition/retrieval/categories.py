@@ -95,7 +95,7 @@ def categories(
     with parallel.threads(threads):
         known = _starting_point(load_cache(cache), preset, statistic, paths, filter_rng)
         found = scan(paths, known, scheduler, progress)
-        report_skipped(found.skipped)
+        report_skipped(reason.replace(str(root), os.path.normpath(folder)) for reason in found.skipped)
         if len(found.entries) < 2:
             raise InputError(f"{folder} holds {len(found.entries)} readable image(s); an index needs 2")
         if cache is not None and found.collection.digests != known.digests:
