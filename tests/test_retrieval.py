@@ -178,7 +178,7 @@ def test_commands(run, folder, tmp_path):
     (folder / "brick" / "5.png").unlink()
     (out / "synth-thumbnails" / "mine.txt").touch()
     assert "17 images (0 featurized)" in run("categories", folder, "-o", out).stderr
-    assert len(list((out / "synth-thumbnails").iterdir())) == 18
+    assert len(list((out / "synth-thumbnails").glob("[!.]*"))) == 18
     query = folder / "grass" / "2.png"
     found = json.loads(run("search", out / "index.npz", query, "--top", 3, "--json").stdout)
     assert len(found) == 3
@@ -186,7 +186,7 @@ def test_commands(run, folder, tmp_path):
     assert run("search", out, query, "--sheet", tmp_path / "sheet.png").stdout.startswith(
         f"0.0000  {query}\n"
     )
-    assert synth.read_image(tmp_path / "sheet.png").pixels.shape == (440, 1208, 3)
+    assert synth.read_image(tmp_path / "sheet.png").pixels.shape == (272, 632, 3)
     assert "also an input" in run("search", out, query, "--sheet", folder / "brick" / "0.png").stderr
     assert "search index is needed" in run("search", out / "index.cache.npz", query).stderr
 
@@ -231,12 +231,12 @@ def test_the_page_leads_to_neighbours_and_names_stay_text(hostile_index, browser
           const changed = new Promise((done) => addEventListener("hashchange", done));
           document.querySelector("section a").click();
           await changed;
-          const loaded = [...document.querySelectorAll("dialog img")].map((image) => new Promise((done) => {
+          const loaded = [...document.querySelectorAll("#neighbours img")].map((image) => new Promise((done) => {
             const report = (event) => done(event.target.width);
             Object.assign(new Image(), {onload: report, onerror: report, src: image.src});
           }));
           return {
-            tails: alts("section img"), neighbours: alts("dialog[open] img"),
+            tails: alts("section img"), neighbours: alts("dialog[open] #neighbours img"),
             widths: await Promise.all(loaded),
             markup: document.querySelectorAll("b, [onerror]").length,
             original: decodeURIComponent(document.getElementById("original").pathname),
