@@ -99,6 +99,12 @@ def claim_outputs(paths: Iterable[PathLike], inputs: Iterable[PathLike | None] =
         _note_on_writing(real, _source_marks(real, folders))
 
 
+def adopt_outputs(paths: Iterable[Path]) -> None:
+    """Note files as synth's own that an earlier release wrote, before there was a `LEDGER`."""
+    for file in map(_real, paths):
+        append_line(file.with_name(LEDGER), _digest(file, file.name))
+
+
 def release_outputs() -> None:
     """End all claims, so that what this process later writes under those names is the user's."""
     _marks.clear()

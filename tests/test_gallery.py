@@ -105,6 +105,18 @@ def test_other_people_s_files_are_spared(run, command, name):
     assert Path(name).read_text() == "Mine"
 
 
+@pytest.mark.parametrize("edited", [False, True])
+def test_a_page_of_the_first_release_is_replaced_unless_its_table_was_edited(run, edited):
+    style = (
+        "font: 16px/1.5 system-ui, sans-serif; max-width: 80rem; margin: 0 auto; padding: 1rem 1.5rem 4rem;"
+    )
+    Path("index.html").write_text(f"<style>body {{ {style} }}</style>")
+    Path("scores.csv").write_text("path,attribute_1")
+    os.utime("scores.csv", (0, Path("index.html").stat().st_mtime + (60 if edited else -1)))
+    assert run("categories", "example:good", "-o", ".", "--preset", "grey").exit_code == edited
+    assert (Path("scores.csv").read_text() == "path,attribute_1") == edited
+
+
 def test_any_file_name_can_be_copied_and_no_existing_one_is_offered():
     step = gallery.Step(["texture", os.fsdecode(b"\xe9.png"), "-o", "a b.png", "-q"], 0, None, "")
     assert step.phrases == ["synth texture", r"$'\xe9\x2e\x70\x6e\x67'", "-o 'a b.png'", "-q"]

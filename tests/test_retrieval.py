@@ -231,7 +231,8 @@ def test_the_page_leads_to_neighbours_and_names_stay_text(hostile_index, browser
           const changed = new Promise((done) => addEventListener("hashchange", done));
           document.querySelector("section a").click();
           await changed;
-          const loaded = [...document.querySelectorAll("#neighbours img")].map((image) => new Promise((done) => {
+          const tiles = [...document.querySelectorAll("#neighbours img")];
+          const loaded = tiles.map((image) => new Promise((done) => {
             const report = (event) => done(event.target.width);
             Object.assign(new Image(), {onload: report, onerror: report, src: image.src});
           }));

@@ -17,7 +17,7 @@ from synth.cli.common import (
     threads_option,
 )
 from synth.examples import resolve_example
-from synth.files import check_output_folder, claim_outputs
+from synth.files import check_output_folder
 from synth.recognition.retrieval import choices
 
 
@@ -66,11 +66,11 @@ def command(
     from synth import parallel
     from synth.recognition.retrieval.categories import categories
     from synth.report.categories import write_categories
+    from synth.report.page import claim_page
 
     if not (folder := resolve_example(folder)).is_dir():
         raise click.BadParameter(f"{folder} is not a folder", param_hint="FOLDER")
-    names = choices.INDEX_NAME, choices.CACHE_NAME, choices.PAGE_NAME, choices.SCORES_NAME
-    claim_outputs(output / name for name in names)
+    claim_page(output / choices.PAGE_NAME, [choices.INDEX_NAME, choices.CACHE_NAME, choices.SCORES_NAME])
     check_output_folder(output)
     with parallel.threads(threads), announcing_compilation(quiet), progress_bar("Indexing", quiet) as update:
         index = categories(

@@ -133,10 +133,11 @@ def _show_images(
 ) -> None:
     from synth.images.folders import list_images, short_names
     from synth.report.gallery import PAGE, write_gallery
+    from synth.report.page import claim_page
 
     ignored: list[Path] = []
     files = list(dict.fromkeys(list_images(images, ignored)))
-    claim_outputs([folder / PAGE], files)
+    claim_page(folder / PAGE, inputs=files)
     check_output_folder(folder)
     exhibits, skipped = [], []
     for number, (file, title) in enumerate(zip(files, short_names(files), strict=True)):

@@ -10,14 +10,14 @@ import PIL.Image
 from PIL import ImageDraw
 
 from synth.errors import InputError
-from synth.files import PathLike, check_output_folder, claim_outputs
+from synth.files import PathLike, check_output_folder
 from synth.images import Image, ImageLike, read_image
 from synth.images.folders import THUMBNAIL_FOLDER, short_names
 from synth.images.thumbnails import jpeg_thumbnail, preview
 from synth.parallel import thread_map
 from synth.recognition.retrieval.choices import INDEX_NAME, PAGE_NAME, SCORES_NAME
 from synth.recognition.retrieval.index import ImageIndex, Match, relative_path
-from synth.report.page import content_name, replacing_pictures, url, write_page
+from synth.report.page import claim_page, content_name, replacing_pictures, url, write_page
 from synth.tables import write_csv
 
 TAIL = 8
@@ -33,7 +33,7 @@ def write_categories(index: ImageIndex, folder: PathLike) -> Path:
     Files of those names that synth did not write are refused.
     """
     folder = check_output_folder(folder)
-    claim_outputs(folder / name for name in (INDEX_NAME, SCORES_NAME, PAGE_NAME))
+    claim_page(folder / PAGE_NAME, [INDEX_NAME, SCORES_NAME])
     index.save(folder / INDEX_NAME)
     header = ["path", *(f"attribute_{number + 1}" for number in range(index.scores.shape[1]))]
     scores = index.scores.astype(float).round(4).tolist()

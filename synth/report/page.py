@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path, PurePath
@@ -12,7 +12,9 @@ from urllib.parse import quote
 import jinja2
 
 from synth.files import (
+    LEDGER,
     PathLike,
+    adopt_outputs,
     check_output_folder,
     claim_outputs,
     write_bytes,
@@ -21,6 +23,8 @@ from synth.files import (
 )
 from synth.parallel import thread_map
 from synth.tables import write_csv as write_csv
+
+_FIRST_STYLE = b"system-ui, sans-serif; max-width: 80rem; margin: 0 auto; padding: 1rem 1.5rem 4rem; }"
 
 
 def url(path: PathLike) -> str:
@@ -44,6 +48,15 @@ def _templates() -> jinja2.Environment:
 def write_page(path: PathLike, template: str, /, **context: Any) -> None:
     """Fill in a template from ``synth/report/templates``, escaping every value, and write it to `path`."""
     write_text(path, _templates().get_template(template).render(context))
+
+
+def claim_page(page: Path, beside: Sequence[str] = (), inputs: Iterable[PathLike] = ()) -> None:
+    """Claim a page and the files `beside` it, also where release 0.1.0 wrote them and left no ledger."""
+    files = [page, *map(page.with_name, beside)]
+    if page.is_file() and not page.with_name(LEDGER).exists() and _FIRST_STYLE in page.read_bytes():
+        written = page.stat().st_mtime  # The page came last, so anything newer has been changed since.
+        adopt_outputs(file for file in files if file.is_file() and file.stat().st_mtime <= written)
+    claim_outputs(files, inputs)
 
 
 def content_name(data: bytes, suffix: str) -> str:
