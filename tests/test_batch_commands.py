@@ -118,6 +118,41 @@ def test_a_preview_is_the_result_tiled(run):
     assert pixels("tiled.jpg").shape == (80, 80)
 
 
+def test_a_batch_has_a_folder_of_previews(run):
+    assert "must be one too" in run("seamless", "photos", "-o", "out", "--preview", "tiled.png").stderr
+    for made in (2, 0):
+        assert (
+            f"{made} made" in run("seamless", "photos", "-o", "out", "--preview", "photos/p", *QUICK).stderr
+        )
+    assert np.array_equal(pixels("photos/p/sub/b.png"), np.tile(pixels("out/sub/b.png"), (2, 2)))
+
+
+def test_an_image_without_a_mask_is_named_and_passed_over(run):
+    Path("masks/a.png").unlink()
+    result = run("inpaint", "photos", "--mask", "masks", "-o", "out", "--no-tile", *QUICK)
+    assert "no mask for photos/a.png" in result.stderr and "1 of 2 images failed; 1 made" in result.stderr
+    assert '"tile": false' in synth.read_image("out/sub/b.png").text["settings"]
+
+
+def test_a_final_slash_names_a_folder_for_one_image(run):
+    run("texture", "photos/a.png", "-o", "new/", *QUICK)
+    assert images_in("new") == ["a.png"]
+
+
+@pytest.mark.parametrize(
+    ("words", "made"),
+    [
+        ("material photos -o new", "new-2/b.png"),
+        ("mix photos/a.png photos/sub/b.png -o new.png", "new-2.png"),
+        ("object photos/a.png -o new.png", "new-2.png"),
+    ],
+)
+def test_a_count_gives_the_files_of_single_seeds(run, words, made):
+    run(*words.split(), "--count", 2, *QUICK)
+    run(*words.split(), *QUICK, "--seed", 1)
+    assert Path(made).read_bytes() == Path(made.replace("-2", "")).read_bytes()
+
+
 def test_help_leads_with_what_most_people_need(run):
     first, rest = run("texture", "--help").stdout.split("\nOptions:")[1].split("\n\n", 1)
     assert all(f" --{name} " in first for name in ("output", "size", "seed", "quality"))

@@ -21,10 +21,15 @@ from synth.files import check_output_folder, claim_outputs
 def is_batch(sources: Sequence[Path], output: Path) -> bool:
     """Whether each image among `sources` is to have its own output, in the folder `output`."""
     if len(sources) > 1 or sources[0].is_dir():
-        # A new name that ends like an image's is meant for one, even if it is misspelt.
-        suffix = output.suffix[1:]
-        return output.is_dir() or not (suffix.isalpha() and len(suffix) in (3, 4))
-    return output.is_dir() and output.resolve() != sources[0].parent.resolve()
+        return _names_folder(output)
+    is_folder = output.is_dir() or common.ends_in_slash(output)
+    return is_folder and output.resolve() != sources[0].parent.resolve()
+
+
+def _names_folder(path: Path) -> bool:
+    """A new name that ends like an image's is meant for one, even if it is misspelt."""
+    suffix = path.suffix[1:]
+    return path.is_dir() or common.ends_in_slash(path) or not (suffix.isalpha() and len(suffix) in (3, 4))
 
 
 def make_each(run: Run, read: Callable[..., Task], sources: Sequence[Path], masks: Sequence[Path]) -> None:
@@ -32,20 +37,22 @@ def make_each(run: Run, read: Callable[..., Task], sources: Sequence[Path], mask
 
     If one of `masks` is a folder, each call also gets its file's own mask from there.
     """
-    if run.preview or run.report or run.animate or run.checkpoint:
-        raise click.UsageError(
-            "--preview, --report, --animate and --checkpoint need OUT to be an image, not a folder"
-        )
-    names = lossless_names(sources, run.output, masks)
+    if run.report or run.animate or run.checkpoint:
+        raise click.UsageError("--report, --animate and --checkpoint need OUT to be an image, not a folder")
+    if run.preview and not _names_folder(run.preview):
+        raise click.UsageError(f"OUT is a folder, so --preview must be one too, not {run.preview}")
+    names = lossless_names(sources, run.output, [*masks, *filter(None, [run.preview])])
     inputs = _with_masks(list(names), masks)
     outputs = {
-        file: [numbered(names[file], index, run.count) for index in range(run.count)] for file in names
+        file: [numbered(names[file], index, run.count) for index in range(run.count)] for file in inputs
     }
-    claim_outputs(_flattened(outputs), [*run.inputs, *_flattened(inputs)])
+    previews = {file: [_preview(run, path) for path in outputs[file] if run.preview] for file in inputs}
+    claim_outputs([*_flattened(outputs), *_flattened(previews)], [*run.inputs, *names, *_flattened(inputs)])
+    involved = {file: inputs[file] + outputs[file] + previews[file] for file in inputs}
     shared = [path for path in paths_among(run.record) if not path.is_dir()]
     journal = Journal(check_output_folder(run.output), (run.settings(), run.count), shared)
-    done = {file: journal.find(inputs[file] + outputs[file], run.seed) for file in names}
-    waiting, failures = [file for file in names if done[file] is None], 0
+    done = {file: journal.find(involved[file], run.seed) for file in inputs}
+    waiting, made = [file for file in inputs if done[file] is None], 0
     outcomes = _draw_each(run, read, {file: inputs[file] for file in waiting})
     with run.listing([]) as list_output, closing(outcomes):
 
@@ -59,13 +66,13 @@ def make_each(run: Run, read: Callable[..., Task], sources: Sequence[Path], mask
         for file, seed, outcome in outcomes:
             if problem := outcome.problem or _save(run, outputs[file], seed, outcome):
                 common.say(f"Error: {problem}")
-                failures += 1
             else:
                 figures = [drawn.trace.figures() for drawn in outcome.drawn]
-                journal.add(inputs[file] + outputs[file], seed, figures)
+                journal.add(involved[file], seed, figures)
                 list_outputs(file, seed, figures)
-    summary = f"{len(waiting) - failures} made, {len(names) - len(waiting)} already done"
-    if failures:
+                made += 1
+    summary = f"{made} made, {len(inputs) - len(waiting)} already done"
+    if failures := len(names) - len(inputs) + len(waiting) - made:
         raise click.ClickException(f"{failures} of {len(names)} images failed; {summary}")
     common.say(summary, run.quiet)
 
@@ -89,21 +96,37 @@ def _draw_each(
 
 def _save(run: Run, paths: Sequence[Path], seed: int, outcome: Outcome) -> str | None:
     """Save one file's results, or return what went wrong."""
+    from synth.synthesis.preview import write_preview
+
     try:
         check_output_folder(paths[0].parent)
         for index, drawn in enumerate(outcome.drawn):
             run.save([paths[index]], drawn, seed + index, outcome.tileable)
+            if run.preview:
+                check_output_folder(_preview(run, paths[index]).parent)
+                write_preview(_preview(run, paths[index]), drawn.images[0])
     except InputError as error:
         return str(error)
     return None
 
 
-def _with_masks(files: Sequence[Path], masks: Sequence[Path]) -> dict[Path, list[Path]]:
-    """Each file, followed by its namesake in any folder among `masks`."""
-    from synth.images.mask_folders import find_masks
+def _preview(run: Run, output: Path) -> Path:
+    assert run.preview is not None
+    path = run.preview / output.relative_to(run.output)
+    return path if path.suffix.lower() == ".png" else path.with_name(f"{path.name}.png")
 
-    found = [find_masks(files, folder) for folder in masks if folder.is_dir()]
-    return {paths[0]: list(paths) for paths in zip(files, *found, strict=True)}
+
+def _with_masks(files: Sequence[Path], masks: Sequence[Path]) -> dict[Path, list[Path]]:
+    """Each file, followed by its namesake in any folder among `masks`. One without is named and left out."""
+    from synth.images.mask_folders import mask_finder
+
+    finders, found = [mask_finder(folder) for folder in masks if folder.is_dir()], {}
+    for file in files:
+        try:
+            found[file] = [file, *(find(file) for find in finders)]
+        except InputError as error:
+            common.say(f"Error: {error}")
+    return found
 
 
 def _flattened(lists: Mapping[Path, list[Path]]) -> list[Path]:

@@ -70,10 +70,24 @@ class _FileOrFolder(click.Path):
         return found if (found := resolve_example(path)).is_dir() else path
 
 
+class _Output(click.Path):
+    """Remembers which names end in a slash, since a `Path` does not."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        path = super().convert(value, param, ctx)
+        if ctx is not None and os.fspath(value).endswith(("/", os.sep)):
+            ctx.meta.setdefault(__name__, []).append(path)
+        return path
+
+
+def ends_in_slash(output: Path) -> bool:
+    return output in click.get_current_context().meta.get(__name__, ())
+
+
 # The readers report missing files themselves, and know names such as example:gravel that are no files.
 IN_FILE = click.Path(dir_okay=False, path_type=Path)
 IN_PATH = _FileOrFolder()
-OUT_PATH = click.Path(readable=False, path_type=Path)
+OUT_PATH = _Output(readable=False, path_type=Path)
 
 
 class Command(click.Command):

@@ -31,7 +31,9 @@ from synth.cli.runs import Run
     "--source-mask", type=common.IN_FILE, metavar="MASK", help="Take texture only from where MASK is white."
 )
 @click.option(
-    "--tile", is_flag=True, help="Fill across the edges, as in a tiling.  [default: if the image tiles]"
+    "--tile/--no-tile",
+    default=None,
+    help="Fill across the edges, as in a tiling.  [default: if the image tiles]",
 )
 @fills.options
 def command(sources: tuple[Path, ...], run: Run, **given: Any) -> None:

@@ -18,6 +18,7 @@ from synth.cli.runs import Run
 @maps.normals_option
 @exemplars.lattice_option
 @exemplars.guide_options
+@sampling.batch_options
 @sampling.options
 def command(
     sources: tuple[Path, ...],

@@ -26,6 +26,7 @@ from synth.cli.tasks import Task
 @click.option("--ramp", is_flag=True, help="Turn A into B across one image, from left to right.")
 @stimuli.equalizing_options
 @stimuli.manifest_option
+@sampling.batch_options
 @sampling.options
 def command(first: Path, second: Path, run: Run, **given: Any) -> None:
     """Make a tileable texture between two exemplars.

@@ -23,6 +23,7 @@ from synth.cli.tasks import Task
     help="Take the histograms from this model, and only the fixed pixels from IMAGE.",
 )
 @stimuli.manifest_option
+@sampling.batch_options
 @sampling.options
 def command(
     image: Path, run: Run, border: int | None = None, fixed: Path | None = None, model: Path | None = None

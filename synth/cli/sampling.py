@@ -66,7 +66,7 @@ batch_options = stacked(
 _shared_options = stacked(
     common.seed_option,
     *(option(name) for name, declared in OPTIONS.items() if declared.group),
-    file_option("--preview", help="Also write the result tiled 2x2."),
+    file_option("--preview", help="Also write the result tiled 2x2. For a batch, name a folder."),
     file_option("--report", help="Draw the run as PNG, PDF or SVG."),
     file_option("--animate", help="Save the run as a GIF or WebP."),
     file_option("--checkpoint", help="Save the run here as it goes. The same command then resumes it."),
@@ -90,7 +90,8 @@ def options(command: Callable[..., None]) -> Callable[..., None]:
         shared = {
             field.name: given.pop(field.name) for field in dataclasses.fields(Run) if field.name in given
         }
-        given = {name: value for name, value in given.items() if not _is_blank(value)}
+        switches = {one.name for one in parameters if one.secondary_opts}  # As --tile/--no-tile.
+        given = {name: value for name, value in given.items() if not _is_blank(value, name in switches)}
         arguments = {one.name for one in parameters if isinstance(one, click.Argument)}
         record = {name: value for name, value in given.items() if name not in arguments}
         sampling = {name: given.pop(name) for name in OPTIONS if name in given}
@@ -105,5 +106,5 @@ def options(command: Callable[..., None]) -> Callable[..., None]:
     return _shared_options(with_run)
 
 
-def _is_blank(value: object) -> bool:
-    return value is None or value is False or value == ()
+def _is_blank(value: object, can_be_off: bool) -> bool:
+    return value is None or value == () or (value is False and not can_be_off)

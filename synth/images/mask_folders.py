@@ -1,7 +1,7 @@
 """Find each image's mask by its name, in a folder of masks."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from synth.errors import InputError
@@ -10,11 +10,17 @@ from synth.images.folders import list_images
 
 
 def find_masks(images: Iterable[object], folder: PathLike) -> Iterator[Path]:
-    """Match each image with the mask whose path, less its extension, is the longest end of the image's."""
+    """The mask of each image, by `mask_finder`."""
+    return map(mask_finder(folder), images)
+
+
+def mask_finder(folder: PathLike) -> Callable[[object], Path]:
+    """Matches an image with the mask whose path, less its extension, is the longest end of the image's."""
     if not os.path.isdir(folder):
         raise InputError(f"{folder} is not a folder; masks lie in a folder, under their images' names")
     masks = {path.relative_to(folder).with_suffix("").parts: path for path in list_images(folder)}
-    for image in images:
+
+    def find(image: object) -> Path:
         if not isinstance(image, str | os.PathLike):
             raise InputError("masks in a folder are found by name; for arrays give a list of masks")
         parts = Path(os.path.abspath(image)).with_suffix("").parts
@@ -23,4 +29,6 @@ def find_masks(images: Iterable[object], folder: PathLike) -> Iterator[Path]:
             raise InputError(
                 f"{folder} has no mask for {image}; give each mask its image's name and sub-folder"
             )
-        yield mask
+        return mask
+
+    return find

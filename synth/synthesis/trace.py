@@ -75,7 +75,7 @@ class Trace:
         """The errors in words, as the command prints them."""
         clipping = f"; {100 * self.clipped:.3g}% of the pixels clipped" if self.clipped else ""
         if self.comparison is None:
-            return f"no histogram error, as the exemplar is flat or the sample too small{clipping}"
+            return f"no histogram error, as the exemplar is flat or too little was sampled{clipping}"
         halves = (
             "" if self.halves_error is None else f"; the exemplar's halves differ by {self.halves_error:.4f}"
         )
