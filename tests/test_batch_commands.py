@@ -2,6 +2,7 @@
 
 import csv
 import logging
+import os
 import shutil
 from pathlib import Path
 
@@ -54,6 +55,16 @@ def test_a_file_that_nobody_named_is_not_replaced(run, gravel, words, name):
     result = run(*words.split(), *QUICK)
     assert result.exit_code == 1 and f"{name} would be overwritten" in result.stderr
     assert Path(name).read_bytes() == original
+
+
+def test_the_first_releases_outputs_are_replaced_unless_retouched(run, gravel):
+    for name in ("out/a.png", "out/sub/b.png"):
+        put(name, synth.Image(gravel, text={"Software": "synth 0.1.0"}))
+    Path("out/.synth-done").write_text(f"\n{'0' * 64} 7")
+    os.utime("out/sub/b.png", (2**32, 2**32))
+    assert "b.png would be overwritten" in run("texture", "photos", "-o", "out", *QUICK).stderr
+    Path("out/sub/b.png").unlink()
+    assert "2 made" in run("texture", "photos", "-o", "out", *QUICK).stderr
 
 
 def test_a_retouched_output_is_not_replaced(run):

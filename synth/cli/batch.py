@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from synth.cli import common
-from synth.cli.journal import Journal
+from synth.cli.journal import Journal, adopt_first_release
 from synth.cli.names import lossless_names, numbered, paths_among
 from synth.cli.runs import Run
 from synth.cli.tasks import Outcome, Task, draw_from_files
@@ -47,6 +47,7 @@ def make_each(run: Run, read: Callable[..., Task], sources: Sequence[Path], mask
         file: [numbered(names[file], index, run.count) for index in range(run.count)] for file in inputs
     }
     previews = {file: [_preview(run, path) for path in outputs[file] if run.preview] for file in inputs}
+    adopt_first_release(run.output, _flattened(outputs))
     claim_outputs([*_flattened(outputs), *_flattened(previews)], [*run.inputs, *names, *_flattened(inputs)])
     involved = {file: inputs[file] + outputs[file] + previews[file] for file in inputs}
     shared = [path for path in paths_among(run.record) if not path.is_dir()]

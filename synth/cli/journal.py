@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import synth
-from synth.files import PathLike, append_line
+from synth.files import PathLike, adopt_outputs, append_line
 
 NAME = ".synth-done"
 
@@ -21,6 +21,20 @@ def _digest(paths: Iterable[PathLike], *facts: object) -> str:
         with suppress(OSError), open(path, "rb") as file:
             contents[-1] = hashlib.file_digest(file, "sha256").digest()
     return hashlib.sha256(repr((facts, contents)).encode()).hexdigest()
+
+
+def adopt_first_release(folder: Path, outputs: Iterable[Path]) -> None:
+    """Let a batch replace the PNGs that 0.1.0 wrote in `folder`, which kept no digests of them.
+
+    They name it as their software, and have not been changed since its last line in the journal.
+    """
+    journal = folder / NAME
+    if journal.is_file() and journal.read_bytes().rpartition(b" ")[2].isdigit():
+        for path in filter(Path.is_file, outputs):
+            with suppress(synth.InputError):
+                is_older = path.stat().st_mtime <= journal.stat().st_mtime
+                if is_older and synth.read_image(path).text.get("Software") == "synth 0.1.0":
+                    adopt_outputs([path])
 
 
 class Journal:
