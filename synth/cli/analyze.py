@@ -18,6 +18,7 @@ from synth.files import check_output
 @exemplars.fixed_option
 @exemplars.mask_option
 @exemplars.even_lighting_option
+@exemplars.scale_option
 @exemplars.lattice_option
 @sampling.option("quality")
 @sampling.option("filters")

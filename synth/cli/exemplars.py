@@ -24,6 +24,9 @@ mask_option = click.option(
 even_lighting_option = click.option(
     "--even-lighting", is_flag=True, help="First remove uneven lighting, such as a slope or a vignette."
 )
+scale_option = click.option(
+    "--scale", type=float, metavar="F", help="Make the exemplar's features F times as large.  [default: 1]"
+)
 lattice_option = click.option(
     "--lattice",
     type=click.Choice(["auto", "off"]),

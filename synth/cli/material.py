@@ -16,6 +16,7 @@ from synth.cli.runs import Run
 @common.output_option("DIR", "folder")
 @click.option("--size", type=common.SIZE, help="The size to make.  [default: the maps']")
 @maps.normals_option
+@exemplars.scale_option
 @exemplars.lattice_option
 @exemplars.guide_options
 @sampling.batch_options

@@ -20,6 +20,7 @@ from synth.cli.tasks import Task
 @sampling.batch_options
 @exemplars.mask_option
 @exemplars.even_lighting_option
+@exemplars.scale_option
 @exemplars.lattice_option
 @exemplars.guide_options
 @stimuli.equalizing_options

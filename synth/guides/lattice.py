@@ -4,12 +4,17 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy import fft
 
-from synth.guides.cells import look_up
+from synth.guides.cells import bins_of, look_up, mean_cell
 
 _PHASE_STRENGTH = np.float32(0.5)
 _UNSEEN_STRAIN = 0.015
 _BAND_PIXELS = 2**18
+
+Wrapping = tuple[bool, bool]
+"""Whether an output goes on from its bottom to its top, and from its right edge to its left."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +63,10 @@ class Lattice:
             strains[~cycles.any(2)] = np.inf
         return cycles[np.arange(len(sides)), strains.argmin(1)], strains.min(1)
 
-    def strain(self, shape: tuple[int, int]) -> float:
+    def strain(self, shape: tuple[int, int], wrapping: Wrapping = (True, True)) -> float:
         """The share by which cells must be stretched, sheared or turned to wrap around an output."""
-        return max(self._cycles(axis, np.array([side]))[1].item() for axis, side in enumerate(shape))
+        strains = [self._cycles(axis, np.array([side]))[1].item() for axis, side in enumerate(shape)]
+        return float(np.max(strains, where=wrapping, initial=0))
 
     def nearest_size(self, shape: tuple[int, int]) -> tuple[int, int]:
         """The nearest height and width at which no strain shows."""
@@ -77,10 +83,40 @@ class Lattice:
 
         return nearest(0), nearest(1)
 
-    def phases_on(self, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
-        """(periods, height, width) phases that wrap around an output, from an origin at a random pixel."""
-        down, across = (
-            self._cycles(axis, np.array([side]))[0].T * (np.arange(side) + rng.integers(side)) % side / side
-            for axis, side in enumerate(shape)
+    def _waves_on(self, shape: tuple[int, ...], wrapping: Wrapping) -> np.ndarray:
+        """(periods, 2): the cycles down and across a whole output, whole numbers where it wraps."""
+        return np.column_stack(
+            [
+                self._cycles(axis, np.array([side]))[0][0] if wraps else side * self.waves[:, axis]
+                for axis, (side, wraps) in enumerate(zip(shape, wrapping, strict=True))
+            ]
         )
-        return down[:, :, None] + across[:, None]
+
+    def phases_on(self, shape: tuple[int, int], wrapping: Wrapping, rng: np.random.Generator) -> np.ndarray:
+        """(periods, height, width) phases over an output, from an origin at a random pixel."""
+        return _phases(self._waves_on(shape, wrapping), shape, rng.integers(shape))
+
+    def phases_like(self, draft: np.ndarray, shape: tuple[int, int], wrapping: Wrapping) -> np.ndarray:
+        """The phases over an output that put the cells where the planes of a ``draft`` have them."""
+        axes, sides = tuple(range(1, self.cell.ndim)), self.cell.shape[1:]
+        ours = fft.fftn(self.cell - self.cell.mean(axes, keepdims=True), axes=axes)
+
+        def aligned(cycles: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+            bins = bins_of(_phases(cycles, draft.shape[1:], (0.5, 0.5)), sides).ravel()
+            theirs = fft.fftn(mean_cell(draft.reshape(len(draft), -1), bins, sides), axes=axes)
+            matches = fft.ifftn((ours * theirs.conj()).sum(0)).real
+            return matches.max(), cycles, np.divide(np.unravel_index(matches.argmax(), sides), sides)
+
+        # The draft's cells have the exemplar's size, or else will have it once the draft is enlarged.
+        fits = (aligned(self._waves_on(size, wrapping)) for size in (shape, draft.shape[1:]))
+        _, cycles, shifts = max(fits, key=lambda fit: fit[0])
+        return _phases(cycles, shape, (0.5, 0.5)) + shifts[:, None, None]
+
+
+def _phases(cycles: np.ndarray, shape: tuple[int, ...], first: ArrayLike) -> np.ndarray:
+    """Phases that gain (periods, 2) ``cycles`` over an image, whose first pixel lies at ``first``."""
+    down, across = (
+        np.outer(gains, np.arange(side) + start) % side / side
+        for gains, side, start in zip(cycles.T, shape, np.asarray(first), strict=True)
+    )
+    return down[:, :, None] + across[:, None]

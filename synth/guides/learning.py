@@ -69,17 +69,20 @@ def _exact_lattice(stack: Stack, fit: Fit) -> Lattice | None:
 def _along(stack: Stack, phases: np.ndarray) -> tuple[Lattice, Stack]:
     """The lattice that has these (periods, height, width) phases, and the stack with its guides."""
     waves = np.array([[np.diff(phase, axis=axis).mean() for axis in (0, 1)] for phase in phases], float)
-    grid = np.ix_(*(sampled_lines(0, side, side, _SAMPLED_LINES) for side in stack.shape))
-    usable = np.ones(stack.shape, bool)[grid] if stack.usable is None else stack.usable[grid]
+    y, x = np.ix_(*(sampled_lines(0, side, side, _SAMPLED_LINES) for side in stack.shape))
+    usable = np.ones(stack.shape, bool)[y, x] if stack.usable is None else stack.usable[y, x]
     shape = table_shape(np.linalg.pinv(waves).T)
-    lattice = Lattice(waves, repeating_part(*(a[:, *grid][:, usable] for a in (stack.planes, phases)), shape))
+    values, places = (one[:, y, x][:, usable] for one in (stack.planes, phases))
+    lattice = Lattice(waves, repeating_part(values, places, shape))
     guided = stack.guided(*lattice.guides(phases))
     # An output shows every phase equally often, and a photograph of a few cells does not.
     parts = _CLUSTERS[len(phases)]
     return lattice, weighted([guided], [bins_of(phases, parts)], np.ones(np.prod(parts)))[0]
 
 
-def learn_lattice(stack: Stack, phases: np.ndarray | None = None) -> tuple[Lattice | None, list[Stack]]:
+def learn_lattice(
+    stack: Stack, phases: np.ndarray | None = None, may_be_exact: bool = True
+) -> tuple[Lattice | None, list[Stack]]:
     """An exemplar's lattice, which is sought unless its ``phases`` are known, and what is left to learn from.
 
     That is the exemplar itself if it has no lattice, the exemplar with the lattice's guides if it has one,
@@ -88,7 +91,7 @@ def learn_lattice(stack: Stack, phases: np.ndarray | None = None) -> tuple[Latti
     if phases is None:
         if (fit := find_lattice(stack.planes, stack.usable)) is None:
             return None, [stack]
-        if (exact := _exact_lattice(stack, fit)) is not None:
+        if may_be_exact and (exact := _exact_lattice(stack, fit)) is not None:
             return exact, []
         phases = fit.phases(*map(np.arange, stack.shape))
     lattice, guided = _along(stack, phases)

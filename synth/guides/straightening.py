@@ -63,9 +63,9 @@ class Fit:
 
     def sample(self, planes: np.ndarray, usable: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
         """The (channels, pixels) values and (periods, pixels) phases of at most ``most`` rows and columns."""
-        lines = [sampled_lines(0, side, side, most) for side in usable.shape]
-        grid = np.ix_(*lines)
-        return planes[:, *grid][:, usable[grid]], self.phases(*lines)[:, usable[grid]]
+        rows, columns = (sampled_lines(0, side, side, most) for side in usable.shape)
+        inside = usable[rows[:, None], columns]
+        return planes[:, rows[:, None], columns][:, inside], self.phases(rows, columns)[:, inside]
 
     def resized(self, shape: tuple[int, ...]) -> "Fit":
         """The same lattice in a resampled image."""
@@ -108,8 +108,8 @@ def _slopes(table: np.ndarray) -> np.ndarray:
 
 def _improved(fit: Fit, planes: np.ndarray, usable: np.ndarray, lines: list[np.ndarray], blur: float) -> Fit:
     """One Lucas-Kanade step of the bends toward the mean cell, on some rows and columns."""
-    grid = np.ix_(*lines)
-    values, inside, shape = planes[:, *grid], usable[grid], table_shape(fit.basis)
+    y, x = np.ix_(*lines)
+    values, inside, shape = planes[:, y, x], usable[y, x], table_shape(fit.basis)
     bins = bins_of(fit.phases(*lines), shape)
     cell = mean_cell(values[:, inside], bins[inside], shape)
     sigma = blur * np.sqrt(np.min(shape) * np.array(shape))

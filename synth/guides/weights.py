@@ -12,15 +12,25 @@ _HEAVIEST = 200
 _MOST_GAIN = 8
 
 
+def _counted_weights(stack: Stack) -> np.ndarray:
+    weights = np.ones(stack.shape, np.float32) if stack.weights is None else stack.weights
+    return weights if stack.usable is None else weights * stack.usable
+
+
 def weighted(stacks: Sequence[Stack], clusters: Sequence[np.ndarray], wanted: np.ndarray) -> list[Stack]:
     """Given each pixel's cluster, weight the stacks so that clusters count in the proportions ``wanted``."""
-    counts = sum(
-        np.bincount((labels if stack.usable is None else labels[stack.usable]).ravel(), minlength=len(wanted))
-        for stack, labels in zip(stacks, clusters, strict=True)
+    counts = np.sum(
+        [
+            np.bincount(labels.ravel(), _counted_weights(stack).ravel(), len(wanted))
+            for stack, labels in zip(stacks, clusters, strict=True)
+        ],
+        axis=0,
     )
-    ratios = np.minimum(wanted / wanted.sum() * np.sum(counts) / np.maximum(counts, 1), _HEAVIEST)
+    ratios = np.minimum(wanted / wanted.sum() * counts.sum() / counts.clip(1), _HEAVIEST).astype(np.float32)
     return [
-        replace(stack, weights=ratios.astype(np.float32)[labels], clusters=labels)
+        replace(
+            stack, weights=ratios[labels] * (1 if stack.weights is None else stack.weights), clusters=labels
+        )
         for stack, labels in zip(stacks, clusters, strict=True)
     ]
 
@@ -31,7 +41,6 @@ def window_weights(stack: Stack, y: np.ndarray, x: np.ndarray) -> np.ndarray:
     weights = stack.weights[y, x]
     if stack.clusters is None:
         return weights
-    all_weights = stack.weights if stack.usable is None else stack.weights * stack.usable
-    whole, labels = np.bincount(stack.clusters.ravel(), all_weights.ravel()), stack.clusters[y, x]
+    whole, labels = np.bincount(stack.clusters.ravel(), _counted_weights(stack).ravel()), stack.clusters[y, x]
     gains = whole / np.bincount(labels, weights, len(whole)).clip(1e-9)
     return weights * np.minimum(gains, _MOST_GAIN)[labels]

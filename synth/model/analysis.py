@@ -41,13 +41,8 @@ def _scales(shape: tuple[int, ...], side: float, recipe: Recipe) -> list[tuple[f
 
 def _detail(fine: Stack, coarse: Stack | None) -> Noise:
     """The noise of what a level adds to the one before, beyond what its guides lead one to expect."""
-
-    def surprise(stack: Stack) -> np.ndarray:
-        planes = stack.planes[: stack.channels]
-        return planes if stack.expected is None else planes - stack.expected
-
-    known = 0 if coarse is None else resize(surprise(coarse), fine.shape, fine.wraps)
-    return measure_noise(surprise(fine) - known, fine.usable)
+    known = 0 if coarse is None else resize(coarse.surprise, fine.shape, fine.wraps)
+    return measure_noise(fine.surprise - known, fine.usable)
 
 
 def _bank_on_planes(filters: str | Bank, channels: Channels, has_alpha: bool) -> str | Bank:
@@ -100,6 +95,7 @@ def build_model(
     fixed: np.ndarray | None = None,
     balance: bool = False,
     guide: Callable[[list[Stack]], list[Stack]] | None = None,
+    weigh: Callable[[list[Stack], tuple[float, float]], list[Stack]] | None = None,
     lattice: bool | np.ndarray = False,
 ) -> Model:
     """Learn filters and measure their histograms at every level.
@@ -117,7 +113,9 @@ def build_model(
     balance
         Let every channel count alike, whatever its range.
     guide
-        Given the exemplars on their principal axes, returns them with guide planes and window weights.
+        Given the exemplars on their principal axes, returns them with guide planes.
+    weigh
+        Given those at one level, and its scale, returns them with weights on their windows.
     lattice
         Whether to look for a single exemplar's lattice, or else its (periods, height, width) phases.
         The lattice's guides come before those of ``guide``.
@@ -136,7 +134,7 @@ def build_model(
     full = [_on_planes(one, channels) for one in units if len(channels.axes)]
     found = None
     if len(full) == 1 and lattice is not False:
-        found, full = learn_lattice(full[0], None if lattice is True else lattice)
+        found, full = learn_lattice(full[0], None if lattice is True else lattice, guide is None)
     if full and guide is not None:
         full = guide(full)
 
@@ -151,7 +149,8 @@ def build_model(
         def describe(index: int) -> Level | None:
             noise = _detail(pyramid[index][main], pyramid[index - 1][main] if index else None)
             rng = np.random.default_rng([index, 1])
-            return analyze_level(pyramid[index], shares, scales[index], noise, recipe, fixed is not None, rng)
+            stacks = pyramid[index] if weigh is None else weigh(pyramid[index], scales[index])
+            return analyze_level(stacks, shares, scales[index], noise, recipe, fixed is not None, rng)
 
         with unconverged_allowed():
             described = thread_map(describe, range(len(scales))[::-1])

@@ -1,7 +1,7 @@
 """What is to be sampled: a size, the pixels that are fixed, and what lies past the edges."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -37,6 +37,8 @@ class Canvas:
     sketch
         If the guess is a picture in its own right, the octave at which to begin: 0 for the full size, 1 for
         half of it. Coarser levels are skipped.
+    round_axis
+        The one axis along which an open canvas wraps all the same, if there is one.
     """
 
     shape: tuple[int, int]
@@ -45,6 +47,13 @@ class Canvas:
     planes: np.ndarray | None = None
     guides: np.ndarray | None = None
     sketch: float | None = None
+    round_axis: int | None = None
+
+    @classmethod
+    def whole(cls, shape: tuple[int, int], wrapping: tuple[bool, bool], **parts: Any) -> "Canvas":
+        """A canvas without fixed pixels, which wraps down, across, both ways or neither."""
+        axis = wrapping.index(True) if sum(wrapping) == 1 else None
+        return cls(shape, "wrap" if all(wrapping) else "open", round_axis=axis, **parts)
 
     @classmethod
     def around(cls, planes: np.ndarray, free: np.ndarray, edges: Edges) -> "Canvas":
@@ -55,10 +64,14 @@ class Canvas:
     def wraps(self) -> bool:
         return self.edges == "wrap"
 
+    @property
+    def wrapping(self) -> tuple[bool, bool]:
+        return self.wraps or self.round_axis == 0, self.wraps or self.round_axis == 1
+
     def at(self, shape: tuple[int, int]) -> "Canvas":
         """The canvas at a coarser level."""
         planes, guides = (
-            None if one is None else resize(one, shape, self.wraps) for one in (self.planes, self.guides)
+            None if one is None else resize(one, shape, self.wrapping) for one in (self.planes, self.guides)
         )
         # An object can match exactly, so its coarse pixels are fixed only where their values are sure.
         cover = 0.05 if self.edges == "frame" else 0.5
@@ -83,9 +96,9 @@ class Canvas:
             planes = planes * np.float32(schedule.detail)
         if coarser is not None:
             if guess is not None:
-                coarser = coarser - resize(guess, (coarser.shape[1], coarser.shape[2]), self.wraps)
+                coarser = coarser - resize(guess, (coarser.shape[1], coarser.shape[2]), self.wrapping)
             shift = rng.uniform(-schedule.drift, schedule.drift) if unplaced and self.wraps else 0.0
-            planes += resize(coarser, self.shape, self.wraps, shift)
+            planes += resize(coarser, self.shape, self.wrapping, shift)
         return self.impose(planes if guess is None else planes + guess)
 
     def on_torus(self, planes: np.ndarray, radius: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -100,15 +113,15 @@ class Canvas:
         counted = np.ones(self.shape, bool) if everywhere else grow(free, radius, self.wraps)
         if self.wraps:
             return planes, free, counted
-        margins = np.array([(0, 0), (radius, radius), (radius, radius)])
         if self.edges == "frame":
             return frame(planes, radius), np.pad(free, radius), np.pad(counted, radius)
         # A hole goes on past an open edge, so that its last pixels lie in as many windows as any.
-        counted = np.pad(counted, radius) | np.pad(free, radius, "edge")
+        margins = np.array([(0, 0) if wraps else (radius, radius) for wraps in self.wrapping])
+        counted = np.pad(counted, margins) | np.pad(free, margins, "edge")
         return (
-            np.pad(planes, 2 * margins, "symmetric"),
-            np.pad(free, 2 * radius, "edge"),
-            np.pad(counted, radius),
+            np.pad(planes, [(0, 0), *(2 * margins)], "symmetric"),
+            np.pad(free, 2 * margins, "edge"),
+            np.pad(counted, margins),
         )
 
     def crop(self, planes: np.ndarray) -> np.ndarray:

@@ -27,16 +27,17 @@ def _resampler(old: int, new: int, wrap: bool, shift: float) -> sparse.csr_array
     return sparse.csr_array((weights.astype(np.float32).ravel(), taps.ravel(), starts), shape=(new, old))
 
 
-def resize(planes: np.ndarray, shape: tuple[int, int], wrap: bool = False, shift: float = 0.0) -> np.ndarray:
-    """Resample float32 (channels, height, width) planes; edges wrap around or else reflect.
+def resize(
+    planes: np.ndarray, shape: tuple[int, int], wrap: bool | tuple[bool, bool] = False, shift: float = 0.0
+) -> np.ndarray:
+    """Resample float32 (channels, height, width) planes; edges wrap around, on both axes or each, or reflect.
 
     The new grid starts ``shift`` old pixels further along both axes.
     """
     if planes.shape[1:] == shape:
         return planes
-    down, across = (
-        _resampler(old, new, wrap, shift) for old, new in zip(planes.shape[1:], shape, strict=True)
-    )
+    axes = zip(planes.shape[1:], shape, np.broadcast_to(wrap, 2).tolist(), strict=True)
+    down, across = (_resampler(*axis, shift) for axis in axes)
     out = np.empty((len(planes), *shape), np.float32)
     for plane, result in zip(planes, out, strict=True):
         result[:] = down @ (across @ plane.T).T

@@ -55,6 +55,12 @@ class Stack:
         return len(self.planes) - self.guides
 
     @property
+    def surprise(self) -> np.ndarray:
+        """The image's own planes, less what the guides lead one to expect."""
+        planes = self.planes[: self.channels]
+        return planes if self.expected is None else planes - self.expected
+
+    @property
     def area(self) -> int:
         return self.planes[0].size if self.usable is None else int(np.count_nonzero(self.usable))
 

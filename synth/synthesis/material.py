@@ -1,19 +1,32 @@
 """Sample aligned maps as the channels of one texture."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache, partial
 from typing import Unpack, overload
 
 import numpy as np
 
 from synth import parallel
-from synth.images import ImageLike
-from synth.model.analysis import build_model
+from synth.images import Image, ImageLike
 from synth.model.recipes import TEXTURE
+from synth.model.scaling import rescaled
+from synth.synthesis.layouts import Guides, LatticeChoice, Layout
 from synth.synthesis.maps import Maps, MapSet, Normals
 from synth.synthesis.options import Options, takes_options
 from synth.synthesis.settings import Settings
 from synth.synthesis.textures import Size, as_size
-from synth.synthesis.torus import sample_torus
+
+
+def _colour_map(given: MapSet) -> tuple[Image, int]:
+    """The map that is most like a photograph, and the first of its channels among all."""
+
+    def rank(key: str | int) -> tuple[bool, ...]:
+        named = re.search("colou?r|diff|albedo", str(key), re.IGNORECASE)
+        return key in given.normals, not named, given.maps[key].channels < 3
+
+    best = min(given.maps, key=rank)
+    return given.maps[best], int(given.ends[list(given.maps).index(best)]) - given.maps[best].channels
 
 
 @overload
@@ -22,6 +35,12 @@ def material(
     size: Size | None = ...,
     *,
     normals: Collection[str] | None = ...,
+    scale: float = ...,
+    lattice: LatticeChoice = ...,
+    guide: ImageLike | None = ...,
+    exemplar_guide: Guides = ...,
+    guide_strength: float = ...,
+    draft: ImageLike | None = ...,
     **options: Unpack[Options],
 ) -> dict[str, np.ndarray]: ...
 @overload
@@ -30,6 +49,12 @@ def material(
     size: Size | None = ...,
     *,
     normals: Collection[int] | None = ...,
+    scale: float = ...,
+    lattice: LatticeChoice = ...,
+    guide: ImageLike | None = ...,
+    exemplar_guide: Guides = ...,
+    guide_strength: float = ...,
+    draft: ImageLike | None = ...,
     **options: Unpack[Options],
 ) -> list[np.ndarray]: ...
 @takes_options
@@ -38,6 +63,12 @@ def material(
     size: Size | None = None,
     *,
     normals: Normals = None,
+    scale: float = 1,
+    lattice: LatticeChoice = "auto",
+    guide: ImageLike | None = None,
+    exemplar_guide: Guides = None,
+    guide_strength: float = 1,
+    draft: ImageLike | None = None,
     **options: Unpack[Options],
 ) -> dict[str, np.ndarray] | list[np.ndarray]:
     """Make a new tileable set of aligned maps, such as colour, normals, roughness and height.
@@ -51,6 +82,8 @@ def material(
     normals : collection, optional
         The indices or keys of the normal maps, whose vectors come out at unit length.
         By default they are told by their vectors and their keys.
+    scale, lattice, guide, exemplar_guide, guide_strength, draft
+        As in `synth.texture`. A draft, and a guide that comes alone, are compared with the colour map.
     **options
         ``quality``, ``rng``, ``threads`` and the others of `synth.Options`.
 
@@ -60,11 +93,15 @@ def material(
         A new map for each one given, with its dtype and channels.
     """
     settings = Settings.of(options)
-    given = MapSet(maps, normals)
-    shape = as_size(size, given.usable.shape, given.image.channels)
-    recipe = settings.recipe(TEXTURE)
+    layout, given = Layout(lattice, guide, exemplar_guide, guide_strength, draft), MapSet(maps, normals)
+    shape = as_size(size, layout.shape or given.usable.shape, given.image.channels)
+    prepare = cache(partial(rescaled, scale=scale))
     with parallel.threads(settings.threads):
-        exemplar = given.texture(given.usable).cropped()
-        pixels = sample_torus(build_model([exemplar], recipe, balance=True), shape, recipe, settings)
+        exemplar, recipe = given.texture(given.usable).cropped(), settings.recipe(TEXTURE)
+        plan = layout.plan([exemplar], [given.usable.shape], shape, recipe, prepare, _colour_map(given))
+        plan.announce()
+        pixels = plan.sample(settings)
         given.show_first(settings.trace)
-        return given.split(pixels, exemplar)
+        # Given as a mask, the new part is not held to the exemplar's proportions, which a guide overrules.
+        new = None if guide is None else np.ones(shape, bool)
+        return given.split(pixels, prepare(exemplar), new, all(plan.wrapping))

@@ -12,9 +12,9 @@ from synth.model.analysis import build_model
 from synth.model.exemplar import Picture, as_exemplars
 from synth.model.recipes import TEXTURE
 from synth.synthesis.options import Options, takes_options
+from synth.synthesis.plans import Plan
 from synth.synthesis.settings import Settings
 from synth.synthesis.textures import Size, as_size
-from synth.synthesis.torus import sample_torus
 
 
 @takes_options
@@ -50,5 +50,6 @@ def mix(
             exemplars if between else [exemplars[int(weight)]],
             recipe,
             shares=(1 - weight, weight) if between else None,
+            lattice=True,
         )
-        return sample_torus(model, shape, recipe, settings)
+        return Plan(model, shape).sample(settings)

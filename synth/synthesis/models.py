@@ -10,9 +10,10 @@ from synth.files import PathLike
 from synth.filters import Bank
 from synth.model.exemplar import MIN_SIDE, Masks, Picture, as_image, listed
 from synth.model.model import Model
+from synth.synthesis.layouts import LatticeChoice, Layout
 from synth.synthesis.objects import fixed_pixels, object_model
 from synth.synthesis.settings import Settings
-from synth.synthesis.textures import LatticeChoice, texture_model
+from synth.synthesis.textures import Reading, texture_plan
 
 
 def analyze(
@@ -22,6 +23,7 @@ def analyze(
     fixed: ArrayLike | None = None,
     mask: Masks = None,
     even_lighting: bool = False,
+    scale: float = 1,
     lattice: LatticeChoice = "auto",
     quality: str = "normal",
     filters: str | Bank | PathLike | None = None,
@@ -38,7 +40,7 @@ def analyze(
         The exemplar.
     border, fixed : optional
         Either makes this an object's model, for `synth.object`. Without them it is a texture's.
-    mask, even_lighting, lattice
+    mask, even_lighting, scale, lattice
         As in `synth.texture`.
     quality, filters, levels, threads
         As in `synth.Options`.
@@ -46,9 +48,13 @@ def analyze(
     settings = Settings.of({"quality": quality, "filters": filters, "levels": levels})
     with parallel.threads(threads):
         if border is None and fixed is None:
-            return texture_model(image, settings, mask, even_lighting, lattice)
+            return texture_plan(
+                image, None, settings, Reading(mask, even_lighting, scale), Layout(lattice)
+            ).model
         first, *others = listed(image)
-        if others or mask is not None or even_lighting:
-            raise InputError("an object is one whole image; leave out other images, masks and even lighting")
+        if others or mask is not None or even_lighting or scale != 1:
+            raise InputError(
+                "an object is one whole image; leave out other images, masks, even lighting and a scale"
+            )
         checked = as_image(first, min_side=MIN_SIDE)
         return object_model(checked, fixed_pixels(checked.pixels.shape, border, fixed), settings)

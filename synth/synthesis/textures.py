@@ -1,28 +1,30 @@
 """New tileable textures, and the models that they are drawn from."""
 
+import logging
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Literal, Unpack, get_args
+from typing import Any, Unpack
 
 import numpy as np
 
 from synth import parallel
-from synth.errors import InputError, check_choice
+from synth.errors import InputError
 from synth.images import Image, check_size
-from synth.model.analysis import build_model
 from synth.model.exemplar import Exemplar, Masks, Picture, as_exemplars, listed
 from synth.model.model import Model
 from synth.model.recipes import TEXTURE
+from synth.model.scaling import rescaled
+from synth.synthesis.layouts import Guides, LatticeChoice, Layout
 from synth.synthesis.lighting import evenly_lit
 from synth.synthesis.options import Options, takes_options
+from synth.synthesis.plans import Plan
 from synth.synthesis.settings import Settings
 from synth.synthesis.stimuli.stimulus import Control, Sampler, Stimulus
-from synth.synthesis.torus import sample_torus
 
 Size = int | Sequence[int]
-LatticeChoice = Literal["auto", "off"]
+
+_LARGE_EXEMPLAR = 4_000_000
 
 
 def as_size(size: Size | None, default: tuple[int, ...], channels: int = 1) -> tuple[int, int]:
@@ -41,42 +43,60 @@ def refuse_relearning(settings: Settings) -> None:
         raise InputError("a model has its own filters and levels; give those options to analyze")
 
 
-def texture_model(
-    exemplar: Picture | Sequence[Picture] | Model,
-    settings: Settings,
-    mask: Masks = None,
-    even_lighting: bool = False,
-    lattice: LatticeChoice = "auto",
-) -> Model:
-    """The model of one exemplar or several, or a texture's model as it is."""
-    check_choice("lattice", lattice, get_args(LatticeChoice))
-    if isinstance(exemplar, Model):
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """The arguments of `texture` that say how its exemplars are to be read."""
+
+    mask: Masks = None
+    even_lighting: bool = False
+    scale: float = 1
+
+    def prepare(self, exemplar: Exemplar) -> Exemplar:
+        exemplar = rescaled(exemplar, self.scale)
+        return evenly_lit(exemplar) if self.even_lighting else exemplar
+
+    def exemplars(self, images: Sequence[Any]) -> list[Exemplar]:
+        """The parts of some images that count, not yet prepared."""
+        if any(isinstance(image, Model) for image in images):
+            raise InputError("a model can only serve alone; analyze several images together to pool them")
+        return as_exemplars(images, self.mask)
+
+    def check_model(self, model: Model, settings: Settings) -> None:
         refuse_relearning(settings)
-        if exemplar.fixed is not None:
+        if model.fixed is not None:
             raise InputError("this is an object's model; analyze the image without a border or fixed pixels")
-        if mask is not None or even_lighting:
+        if self.mask is not None or self.even_lighting or self.scale != 1:
             raise InputError(
-                "a model has no pixels to mask or to light evenly; give those options to analyze"
+                "a model has no pixels to mask, to scale or to light evenly; give those options to analyze"
             )
-        if lattice == "off" and exemplar.lattice is not None:
-            raise InputError("this model was made with a lattice; analyze the image with the lattice off")
-        return exemplar
-    images = listed(exemplar)
-    if any(isinstance(image, Model) for image in images):
-        raise InputError("a model can only serve alone; analyze several images together to pool them")
-    exemplars = _exemplars(images, mask, even_lighting)
-    model = build_model(exemplars, settings.recipe(TEXTURE), lattice=lattice == "auto")
-    return replace(model, shape=Image.of(images[0]).pixels.shape[:2])
 
 
-def _exemplars(images: Sequence[Picture], mask: Masks, even_lighting: bool) -> list[Exemplar]:
-    exemplars = as_exemplars(images, mask)
-    return parallel.thread_map(evenly_lit, exemplars) if even_lighting else exemplars
+def suggest_scale(size: tuple[int, ...], shape: tuple[int, int], scale: float) -> None:
+    """A small sample of a large photograph shows one detail of it, which is seldom what was meant."""
+    if scale == 1 and size[0] * size[1] > _LARGE_EXEMPLAR and (ratio := max(shape) / max(size[:2])) < 0.5:
+        logging.getLogger("synth").info(
+            f"The output covers a small part of the exemplar. A scale of {ratio:.2g} would show all of it."
+        )
 
 
-def sample_texture(model: Model, size: Size | None, settings: Settings) -> np.ndarray:
-    shape = as_size(size, model.shape, len(model.channels.source))
-    return sample_torus(model, shape, settings.recipe(TEXTURE), settings)
+def texture_plan(
+    exemplar: Picture | Sequence[Picture] | Model,
+    size: Size | None,
+    settings: Settings,
+    reading: Reading,
+    layout: Layout,
+) -> Plan:
+    """Analyze one exemplar or several, or take a texture's model as it is, for an output of this size."""
+    if isinstance(exemplar, Model):
+        reading.check_model(exemplar, settings)
+        shape = as_size(size, layout.shape or exemplar.shape, len(exemplar.channels.source))
+        return layout.plan_of_model(exemplar, shape)
+    exemplars = reading.exemplars(images := listed(exemplar))
+    sizes = [Image.of(image).pixels.shape for image in images]
+    shape = as_size(size, layout.shape or sizes[0], exemplars[0].image.channels)
+    suggest_scale(sizes[0], shape, reading.scale)
+    plan = layout.plan(exemplars, sizes, shape, settings.recipe(TEXTURE), reading.prepare)
+    return replace(plan, model=replace(plan.model, shape=sizes[0][:2]))
 
 
 def texture_sampler(
@@ -86,20 +106,23 @@ def texture_sampler(
     *,
     mask: Masks = None,
     even_lighting: bool = False,
-    lattice: LatticeChoice = "auto",
+    scale: float = 1,
     luminance: float | None = None,
     contrast: float | None = None,
     control: Control | None = None,
+    **placing: Any,
 ) -> Sampler:
     """Do the work of `texture` that all seeds share, and return the function that does the rest."""
     as_size(size, (1, 1))
+    reading, layout = Reading(mask, even_lighting, scale), Layout(**placing)
     stimulus, images = Stimulus(luminance, contrast, control), listed(exemplar)
-    if control is not None and not any(isinstance(image, Model) for image in images):
-        exemplars = _exemplars(images, mask, even_lighting)
+    if control is not None and layout.shape is None and not isinstance(exemplar, Model):
+        exemplars = parallel.thread_map(reading.prepare, reading.exemplars(images))
         shape = as_size(size, Image.of(images[0]).pixels.shape, exemplars[0].image.channels)
         return stimulus.control_of(exemplars, shape)
-    model = texture_model(exemplar, settings, mask, even_lighting, lattice)
-    return stimulus.after(partial(sample_texture, model, size), model)
+    plan = texture_plan(exemplar, size, settings, reading, layout)
+    plan.announce()
+    return stimulus.after(plan.sample, plan.model)
 
 
 @takes_options
@@ -109,7 +132,12 @@ def texture(
     *,
     mask: Masks = None,
     even_lighting: bool = False,
+    scale: float = 1,
     lattice: LatticeChoice = "auto",
+    guide: Picture | None = None,
+    exemplar_guide: Guides = None,
+    guide_strength: float = 1,
+    draft: Picture | None = None,
     luminance: float | None = None,
     contrast: float | None = None,
     control: Control | None = None,
@@ -123,13 +151,24 @@ def texture(
         At least 16x16, shaped (height, width) or (height, width, channels). Transparent pixels are left out.
         Several exemplars pool their windows; the result has the depth of the deepest, and colour if any has.
     size : int or (height, width), optional
-        By default the (first) exemplar's.
+        By default the guide's, the draft's or else the (first) exemplar's.
     mask : array_like, optional
         Learn only from the exemplar's pixels that are white here. One for all exemplars, or a list.
     even_lighting : bool
         First remove slow changes of brightness across each exemplar, such as a slope or a vignette.
+    scale : float
+        Make the exemplar's features this many times as large.
     lattice : {"auto", "off"}
         Whether to find the rows of bricks, tiles or a weave, and keep them.
+    guide : ndarray or Image, optional
+        A picture for the output to follow. The output then wraps only along the axes on which this does.
+    exemplar_guide : ndarray or Image, or one for each exemplar, optional
+        Where the guide's colours or values lie in the exemplar, at its size. Without it, the guide's
+        lightness chooses among the exemplar's light and dark parts.
+    guide_strength : float
+        From 0.1 to 10: how closely to follow the guide.
+    draft : ndarray or Image, optional
+        An earlier sample whose layout to keep, at another quality or size.
     luminance, contrast : float, optional
         Give the result this mean luminance and RMS contrast, on a scale of 0 to 1. See `synth.equalize`.
     control : {"spectrum", "pixels"}, optional
@@ -155,7 +194,12 @@ def texture(
             settings,
             mask=mask,
             even_lighting=even_lighting,
+            scale=scale,
             lattice=lattice,
+            guide=guide,
+            exemplar_guide=exemplar_guide,
+            guide_strength=guide_strength,
+            draft=draft,
             luminance=luminance,
             contrast=contrast,
             control=control,

@@ -19,10 +19,11 @@ from synth.synthesis.fill.edges import edges_meet
 from synth.synthesis.fill.filling import Filling
 from synth.synthesis.fill.holes import bounds, widen
 from synth.synthesis.fill.subject import Filled, Lattice, Subject
+from synth.synthesis.layouts import Layout
 from synth.synthesis.maps import Maps, Normals
 from synth.synthesis.options import Options, takes_options
 from synth.synthesis.settings import Settings
-from synth.synthesis.textures import sample_texture, texture_model
+from synth.synthesis.textures import Reading, texture_plan
 
 _MODEL_SIDES = 96, 512
 """The least and the greatest side of the sample that stands in for a model's exemplar."""
@@ -66,10 +67,10 @@ def _source(
 ) -> Exemplar | None:
     """The texture to fill with, if it is not that around each hole."""
     if isinstance(source, Model):
-        model = texture_model(source, settings, mask)
         side = int(np.clip(np.sqrt(2 * area), *_MODEL_SIDES))
-        pixels = sample_texture(model, side, replace(settings, checkpoint=None, trace=None, progress=None))
-        return _converted(Exemplar(model.blank.sample(pixels)), own.image)
+        plan = texture_plan(source, side, settings, Reading(mask), Layout())
+        pixels = plan.sample(replace(settings, checkpoint=None, trace=None, progress=None))
+        return _converted(Exemplar(source.blank.sample(pixels)), own.image)
     if source is None and mask is None:
         return None
     given = own.image if source is None else as_image(source, "the source", MIN_SIDE, allow_nan=True)
