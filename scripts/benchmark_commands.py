@@ -124,6 +124,12 @@ def recognition_cases(data, large):
             lambda: synth.classify("trained.npz", "set"),
             lambda: Path("trained.npz").exists() or synth.train("set").save("trained.npz"),
         ),
+        "inspect": Case(
+            "good.npz set -q",
+            images,
+            lambda: synth.inspect("good.npz", "set"),
+            lambda: Path("good.npz").exists() or synth.train("set", good_only=True).save("good.npz"),
+        ),
         "evaluate": Case("set --seed 0 -q", f"{images}, 10 trials", lambda: synth.evaluate("set", rng=0)),
         "categories": Case(
             "set -o found -q", images, index, lambda: shutil.rmtree("found", ignore_errors=True)

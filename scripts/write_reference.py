@@ -43,6 +43,8 @@ API_SECTIONS = {
     "Analysis": "histograms Histograms analyze Model compare Comparison learn_filters Bank",
     "Recognition": "features train classify Recognizer evaluate Evaluation SpectralHistogram "
     "SpectralClassifier segment read_scribbles categories search ImageIndex",
+    "Inspection": "inspect Inspector Finding evaluate_inspector Detection DefectDetector overlay_defects "
+    "write_inspection",
     "Images": "read_image write_image read_mask example Image InputError",
     "Figures and pages": "plot_run animate_run plot_filters plot_confusion overlay_labels write_segmentation "
     "write_categories contact_sheet",

@@ -17,6 +17,14 @@ from .recognition.classify.vectors import features as features
 from .recognition.classify.model import Recognizer as Recognizer
 from .recognition.classify.model import classify as classify
 from .recognition.classify.training import train as train
+from .recognition.defects.estimator import DefectDetector as DefectDetector
+from .recognition.defects.evaluation import Detection as Detection
+from .recognition.defects.evaluation import evaluate_inspector as evaluate_inspector
+from .recognition.defects.inspecting import Finding as Finding
+from .recognition.defects.inspecting import inspect as inspect
+from .recognition.defects.model import Inspector as Inspector
+from .report.inspection import overlay_defects as overlay_defects
+from .report.inspection import write_inspection as write_inspection
 from .report.confusion import plot_confusion as plot_confusion
 from .recognition.segmentation.segment import segment as segment
 from .recognition.segmentation.scribbles import read_scribbles as read_scribbles

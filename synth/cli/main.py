@@ -31,8 +31,9 @@ SECTIONS = {
     },
     "Recognition": {
         "features": "Write the feature vectors of images.",
-        "train": "Train a classifier on a folder of classes.",
+        "train": "Train on classes, on good images, or on scribbles.",
         "classify": "Label images with a trained classifier.",
+        "inspect": "Find defects with a model of good images.",
         "evaluate": "Measure accuracy over random splits of a data set.",
         "segment": "Label each pixel by its texture.",
         "categories": "Index a folder and find its scene attributes.",

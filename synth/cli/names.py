@@ -7,6 +7,7 @@ from typing import Any
 
 from synth.errors import InputError
 from synth.examples import resolve_example
+from synth.files import check_output_folder, claim_outputs
 
 
 def numbered(path: Path, index: int, count: int) -> Path:
@@ -62,3 +63,34 @@ def lossless_names(sources: Sequence[Path], folder: Path, masks: Sequence[Path])
         if makers.setdefault(path, file) != file:
             raise InputError(f"{makers[path]} and {file} would both make {path}; rename one")
     return names
+
+
+def namesakes(sources: Sequence[Path], others: Sequence[Path | None]) -> dict[Path, Path]:
+    """Each image among some files and folders, and a name of its own for its outputs, without an extension.
+
+    That is its stem, below any sub-folders. Images that would share one keep their folder or extension too.
+    """
+    names = {}
+    for source in sources:
+        for file in list_inputs(source, filter(None, others)):
+            names[file] = (file.relative_to(source) if source.is_dir() else Path(file.name)).with_suffix("")
+    for longer in (
+        lambda file, name: Path(file.absolute().parents[len(name.parts) - 1].name, name),
+        lambda file, name: name.with_name(file.name),
+    ):
+        uses = Counter(str(name).casefold() for name in names.values())
+        for file, name in names.items():
+            if uses[str(name).casefold()] > 1:
+                names[file] = longer(file, name)
+    return names
+
+
+def outputs_in(
+    folder: Path, names: Mapping[Path, Path], suffix: str, inputs: Iterable[Path | None]
+) -> list[Path]:
+    """Claim a file in `folder` for each of the `namesakes`, and make the folders that they need."""
+    paths = [folder / f"{name}{suffix}" for name in names.values()]
+    claim_outputs(paths, [*names, *inputs])
+    for parent in {folder, *(path.parent for path in paths)}:
+        check_output_folder(parent)
+    return paths

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from synth.cli.common import IN_PATH, quiet_option, scheduler_option, threads_option
-from synth.recognition.choices import CLASSIFIERS, PAPER_FILTERS, PRESETS, PYRAMID_FILTERS
+from synth.cli.common import IN_PATH, Number, quiet_option, scheduler_option, threads_option
+from synth.recognition.choices import CLASSIFIERS, FALSE_ALARMS, PAPER_FILTERS, PRESETS, PYRAMID_FILTERS
 
 Decorator = Callable[[Any], Any]
 
@@ -22,6 +22,14 @@ def _together(*options: Decorator) -> Decorator:
 
 rotation_option = click.option(
     "--rotation-invariant", is_flag=True, help="Treat a texture alike at any angle."
+)
+
+false_alarms_option = click.option(
+    "--false-alarms",
+    type=Number(float, 1e-6, 0.5),
+    default=FALSE_ALARMS,
+    show_default=True,
+    help="The share of good images that may be called defective.",
 )
 
 recipe_options = _together(

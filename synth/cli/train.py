@@ -5,15 +5,16 @@ from typing import Any
 
 import click
 
-from synth.cli.common import IN_PATH, OUT_PATH, announcing_compilation, progress_bar, say
+from synth.cli import common
 from synth.cli.recognition_options import batch_options, recipe_options
 
 
-@click.command("train")
-@click.argument("dataset", type=IN_PATH)
-@click.option("-o", "--output", required=True, type=OUT_PATH, help="The .npz model to write.")
+@click.command("train", cls=common.Command)
+@click.argument("dataset", type=common.IN_PATH)
+@common.output_option("MODEL.npz", "model")
+@click.option("--good-only", is_flag=True, help="DATASET holds images without defects, for `synth inspect`.")
 @recipe_options
-@click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Random seed.  [default: 0]")
+@common.fixed_seed_option
 @batch_options
 def command(dataset: Path, output: Path, seed: int, quiet: bool, **options: Any) -> None:
     """Train a classifier on DATASET, a folder with a sub-folder of images for each class.
@@ -24,8 +25,12 @@ def command(dataset: Path, output: Path, seed: int, quiet: bool, **options: Any)
     from synth.recognition.classify.training import train
 
     check_output(output, suffixes=(".npz",))
-    with announcing_compilation(quiet), progress_bar("Training", quiet) as update:
+    with common.announcing_compilation(quiet), common.progress_bar("Training", quiet) as update:
         model = train(dataset, rng=seed, progress=update, **options)
     model.save(output)
+    if options["good_only"]:
+        what = f"a model of {model.images:,} good image(s)"
+    else:
+        what = f"a {model.preset} model of {len(model.classes):,} classes"
     skipped = f", without {len(model.skipped):,} unusable image(s)" if model.skipped else ""
-    say(f"Wrote a {model.preset} model of {len(model.classes):,} classes to {output}{skipped}", quiet)
+    common.say(f"Wrote {what} to {output}{skipped}", quiet)

@@ -4,3 +4,4 @@ PRESETS = ("texture", "face", "scene", "paper")
 PYRAMID_FILTERS = ("generic", "discriminative")
 PAPER_FILTERS = ("ica", "pca", "pixel-pca", "pixel-ica")
 CLASSIFIERS = ("discriminant", "mlp", "nearest")
+FALSE_ALARMS = 0.05

@@ -44,8 +44,8 @@ class Units:
 
     @classmethod
     def from_archive(cls, archive: Archive) -> "Units":
-        """Files of version 1 took all such values as they were."""
-        if archive.version == 1:
+        """Files from before there were units took all such values as they were."""
+        if archive.version == 1 and "white" not in archive:
             return cls(1.0, 0.0, MAX_MAGNITUDE)
         peaks = (archive.value(name, float, low=0) for name in ("least_peak", "greatest_peak"))
         return cls(archive.value("white", float, low=1, high=65535), *peaks)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from synth import parallel
+from synth.errors import InputError
 from synth.filters.windows import Seed
 from synth.recognition.batches import Progress, describe_sources, report_skipped, survey
 from synth.recognition.classify.calibration import fit_sharpness
@@ -29,13 +30,14 @@ def train(
     classifier: str | None = None,
     rotation_invariant: bool = False,
     patch: int | None = None,
+    good_only: bool = False,
     masks: Masks = None,
     rng: Seed = 0,
     threads: int | None = None,
     scheduler: str | None = None,
     progress: Progress = None,
-) -> Recognizer:
-    """Learn to recognize classes, from one image of each upward.
+) -> Any:
+    """Learn to recognize classes, from one image of each upward, or learn what good images look like.
 
     Parameters
     ----------
@@ -55,6 +57,8 @@ def train(
         Recognize a texture at any angle.
     patch : int, optional
         Cut each image into disjoint squares of this side, and train on those.
+    good_only : bool
+        All the images are free of defects, and need no labels or sub-folders.
     masks : path, or an iterable of ndarray, path or None, optional
         White pixels count. In a folder, a mask has the name and the sub-folder of its image.
     rng : int or numpy.random.Generator, optional
@@ -66,6 +70,10 @@ def train(
     progress : callable, optional
         Called with the images done and the total.
 
+    Returns
+    -------
+    Recognizer, or with `good_only` an Inspector
+
     Examples
     --------
     >>> names = ["brick", "grass", "gravel"]
@@ -73,6 +81,13 @@ def train(
     >>> synth.classify(model, synth.example("grass")[-64:, -64:])[0].label
     'grass'
     """
+    if good_only:
+        from synth.recognition.defects.training import train_inspector
+
+        given = [labels, filters, classifier, patch, scheduler]
+        if preset != "texture" or rotation_invariant or any(value is not None for value in given):
+            raise InputError("training on good images takes no labels, and no options but masks and threads")
+        return train_inspector(images, masks, threads, progress)
     method, rng = Method(preset, filters, classifier, rotation_invariant), as_generator(rng)
     dataset, skipped = as_dataset(images, labels, masks), list[str]()
     with parallel.threads(threads):

@@ -10,11 +10,16 @@ from synth.recognition.segmentation.potts import NO_LABEL
 Tile = tuple[slice, slice]
 
 
-def pooled(grid: np.ndarray, cell: int, fill: int) -> np.ndarray:
-    """The greatest value in each cell, where `fill` completes the last row and column of cells."""
+def bounding_box(chosen: np.ndarray) -> Tile:
+    rows, columns = np.flatnonzero(chosen.any(1)), np.flatnonzero(chosen.any(0))
+    return np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+
+
+def pooled(grid: np.ndarray, cell: int, fill: int, combine: np.ufunc = np.maximum) -> np.ndarray:
+    """Combine the values in each cell, where `fill` completes the last row and column of cells."""
     grid = np.pad(grid, [(0, -side % cell) for side in grid.shape], constant_values=fill)
-    grid = grid.reshape(-1, cell, grid.shape[1]).max(1)
-    return np.maximum.reduce([grid[:, x::cell] for x in range(cell)])
+    grid = combine.reduce(grid.reshape(-1, cell, grid.shape[1]), 1)
+    return combine.reduce([grid[:, x::cell] for x in range(cell)])
 
 
 def enlarged(grid: np.ndarray, factor: int, shape: tuple[int, ...]) -> np.ndarray:

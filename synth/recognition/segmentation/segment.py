@@ -27,6 +27,7 @@ from synth.recognition.segmentation import potts
 from synth.recognition.segmentation.boundaries import refine
 from synth.recognition.segmentation.grids import (
     Tile,
+    bounding_box,
     by_tiles,
     enlarged,
     largest_first,
@@ -105,8 +106,7 @@ def segment(
         raise InputError("the image has no visible pixel to label")
     # Loading crops to the visible pixels, and hides the rest from the filters.
     planes = opponent_planes(Source(image, None if visible.all() else visible).load().planes)
-    rows, columns = np.flatnonzero(visible.any(1)), np.flatnonzero(visible.any(0))
-    box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    box = bounding_box(visible)
     labels = np.full(shape, potts.NO_LABEL, np.int16)
     with parallel.threads(threads):
         if model is not None:

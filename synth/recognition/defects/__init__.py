@@ -1,0 +1,1 @@
+"""Learn what good parts look like, and find what is unlike them."""
