@@ -21,8 +21,8 @@ _MARGIN = 3
 _LEAST_MEMBERS = 6
 _BAND_PIXELS = 2**16
 
-Pairing = Callable[[list[Stack]], tuple[list[np.ndarray], np.ndarray]]
-"""Returns the guide planes of some exemplars, and those of the output."""
+Pairing = Callable[[list[Stack]], tuple[list[Stack], list[np.ndarray], np.ndarray]]
+"""Given some exemplars, returns them as they are to be learned, their guide planes, and the output's."""
 
 
 def wrapping_of(planes: np.ndarray) -> Wrapping:
@@ -89,7 +89,7 @@ class Following:
         self.expected: np.ndarray | None = None
 
     def attach(self, stacks: list[Stack]) -> list[Stack]:
-        sources, target = self.pairing(stacks)
+        stacks, sources, target = self.pairing(stacks)
         pairs = list(zip(stacks, sources, strict=True))
         guides = np.concatenate([some_pixels(source, stack.usable) for stack, source in pairs])
         colours = np.concatenate([some_pixels(stack.surprise, stack.usable) for stack in stacks])

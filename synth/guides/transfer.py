@@ -1,55 +1,95 @@
 """Texture transfer: a picture's lightness chooses among the exemplar's light and dark parts."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import ndimage
 
 from synth.guides.clusters import some_pixels
-from synth.guides.lattice import Wrapping
+from synth.spectral.pyramid import resize
 from synth.spectral.stack import Stack
 
-_BLURS = 1.5 * 2 ** np.arange(0, 3.1, 0.5)
-_KEPT_CONTRAST = 0.55
-"""The guide is blurred until only this share of the texture's contrast is left. Finer detail stays free."""
+_BLURS = 2 ** np.arange(1, 4.1, 0.5)
+_BLURS_ACROSS = 45
+"""The picture is at least this many times as wide as the blur."""
+_MEASURED_SIDE = 384
+_KEPT_CONTRAST = 0.4
+"""A part's lightness is taken over a blur that leaves this share of the contrast. Finer detail stays free."""
+_PICTURE_CONTRAST, _LEAST_SHADING = 0.8, 0.35
+"""As shares of the exemplar's contrast."""
 _RAREST = 0.02
 """Black and white stand for the lightness that this share of the exemplar lies beyond."""
-_MEASURED_SIDE = 384
+_RANKS = np.linspace(0, 1, 65)
 
 
 def _lightness(stack: Stack, grey: np.ndarray) -> np.ndarray:
     """The mixture of a stack's planes that is most like ``grey``, without its lattice's mean cell."""
-    values, greys = (
-        some_pixels(one, stack.usable).astype(float) for one in (stack.planes[: stack.channels], grey)
-    )
+    planes = stack.planes[: stack.channels]
+    values, greys = (some_pixels(one, stack.usable).astype(float) for one in (planes, grey))
     mixture = np.linalg.lstsq(values - values.mean(0), greys - greys.mean())[0].astype(np.float32)
     return np.tensordot(mixture.T, stack.surprise, 1)
 
 
-def _blurred(planes: np.ndarray, sigma: float, wrapping: Wrapping = (False, False)) -> np.ndarray:
-    modes = ["wrap" if wraps else "reflect" for wraps in wrapping]
-    return ndimage.gaussian_filter(planes, sigma, mode=modes, axes=(1, 2))
+def _blurred(planes: np.ndarray, sigma: float) -> np.ndarray:
+    return ndimage.gaussian_filter(planes, sigma, axes=(1, 2))
+
+
+def _spread_out(picture: np.ndarray) -> np.ndarray:
+    """A picture from 0 to 1. A few stray pixels do not set its ends, but a small logo does."""
+    dark, light = np.quantile(some_pixels(picture), [0.005, 0.995]).tolist()
+    if light - dark <= np.ptp(picture) / 4:
+        dark, light = picture.min(), picture.max()
+    return ((picture - dark) / (light - dark)).clip(0, 1) if light > dark else np.full_like(picture, 0.5)
+
+
+def _shaded(stack: Stack, lightness: np.ndarray, shading: np.ndarray) -> Stack:
+    """Make parts lighter or darker along the exemplar's own colours, each as common as before."""
+    old, new = (some_pixels(one, stack.usable)[:, 0] for one in (lightness, lightness + shading))
+    colours = some_pixels(stack.surprise, stack.usable)[old.argsort()]
+    means = np.array([part.mean(0) for part in np.array_split(colours, min(len(_RANKS), len(colours)))])
+    ranks = (np.arange(len(means)) + 0.5) / len(means)
+    before, after = np.quantile(old, ranks), np.quantile(new, ranks)
+    planes = stack.planes.copy()
+    for plane, mean in zip(planes, means.T, strict=False):
+        plane += np.interp(lightness[0] + shading[0], after, mean) - np.interp(lightness[0], before, mean)
+    return replace(stack, planes=planes)
 
 
 def transfer_planes(
-    stacks: list[Stack], greys: list[np.ndarray], picture: np.ndarray, wrapping: Wrapping, strength: float
-) -> tuple[list[np.ndarray], np.ndarray]:
-    """The exemplars' guides and the output's, given the (1, height, width) lightness of each."""
-    sources = [_lightness(stack, grey) for stack, grey in zip(stacks, greys, strict=True)]
-    part = sources[0][:, :_MEASURED_SIDE, :_MEASURED_SIDE]
-    enough = (sigma for sigma in _BLURS if _blurred(part, sigma).std() <= _KEPT_CONTRAST * part.std())
-    sigma = min(next(enough, _BLURS[-1]), max(min(picture.shape[1:]) / 80, _BLURS[0])) / strength
-    sigma = min(sigma, max(part.shape) / 8)
-    sources = [_blurred(source, sigma) for source in sources]
-    taught = np.concatenate(
-        [some_pixels(one, stack.usable) for one, stack in zip(sources, stacks, strict=True)]
-    )
-    mean, deviation = taught.mean(), taught.std() + 1e-12
+    stacks: list[Stack], greys: list[np.ndarray], picture: np.ndarray, strength: float
+) -> tuple[list[Stack], list[np.ndarray], np.ndarray]:
+    """The exemplars, their guides and the output's, given the (1, height, width) lightness of each.
 
-    picture = _blurred(picture, sigma / 2, wrapping)
-    dark, light = np.quantile(some_pixels(picture), [0.005, 0.995])
-    if light - dark <= np.ptp(picture) / 4:
-        dark, light = picture.min(), picture.max()
-    ranks = np.linspace(_RAREST, 1 - _RAREST, 33)
-    target = np.interp(picture, np.linspace(dark, light, len(ranks)), np.quantile(taught, ranks)).astype(
-        np.float32
+    Gravel has light and dark stones, but no dark region as large as a head of hair. Asked for one, the
+    sampler would pack it with cracks. So the contrast that an exemplar lacks at that scale is shaded into it.
+    """
+    lightnesses = [_lightness(stack, grey) for stack, grey in zip(stacks, greys, strict=True)]
+
+    def pooled(planes: list[np.ndarray]) -> np.ndarray:
+        return np.concatenate([some_pixels(one, s.usable) for one, s in zip(planes, stacks, strict=True)])
+
+    part = lightnesses[0][:, :_MEASURED_SIDE, :_MEASURED_SIDE]
+    enough = (sigma for sigma in _BLURS if _blurred(part, sigma).std() <= _KEPT_CONTRAST * part.std())
+    sigma = min(next(enough, _BLURS[-1]), max(min(picture.shape[1:]) / _BLURS_ACROSS, _BLURS[0])) / min(
+        strength, 1
     )
-    return [(source - mean) / deviation for source in sources], (target - mean) / deviation
+    parts = [_blurred(lightness, sigma) for lightness in lightnesses]
+    contrast, own = pooled(lightnesses).std(), pooled(parts).std()
+    depth = strength * np.sqrt(
+        max((_PICTURE_CONTRAST * contrast) ** 2 - own**2, (_LEAST_SHADING * contrast) ** 2)
+    )
+
+    # The shading is as smooth as the picture, being the picture itself, upside down.
+    picture = _spread_out(picture)
+    shadings = [resize(picture[:, ::-1, ::-1], stack.shape) - picture.mean() for stack in stacks]
+    shadings = [shading * np.float32(depth / max(picture.std(), 0.25)) for shading in shadings]
+    sources = [part + shading for part, shading in zip(parts, shadings, strict=True)]
+    taught = pooled(sources)
+    ranks = _RAREST + (1 - 2 * _RAREST) * _RANKS
+    target = np.interp(picture, _RANKS, np.quantile(taught, ranks)).astype(np.float32)
+    mean, deviation = taught.mean(), taught.std() + 1e-12
+    return (
+        [_shaded(*each) for each in zip(stacks, lightnesses, shadings, strict=True)],
+        [(source - mean) / deviation for source in sources],
+        (target - mean) / deviation,
+    )

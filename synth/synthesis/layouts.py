@@ -119,11 +119,11 @@ class Layout:
             channels = slice(first, first + like.channels - like.has_alpha)
             greys = [to_grey(to_planes(np.atleast_3d(one.image.pixels)[..., channels])) for one in exemplars]
             picture = _stretched(_lightness(guide), shape, wrapping)
-            pairing = partial(transfer_planes, greys=greys, picture=picture, wrapping=wrapping)
+            pairing = partial(transfer_planes, greys=greys, picture=picture)
             following = Following(partial(pairing, strength=self.guide_strength), self.guide_strength)
         else:
             planes = _planes_of_drawings(guide, drawings, exemplars, shape, wrapping)
-            following = Following(lambda _: planes, self.guide_strength)
+            following = Following(lambda stacks: (stacks, *planes), self.guide_strength)
         model = build(guide=following.attach, weigh=following.weigh)
         return self._with_draft(
             Plan(model, shape, wrapping, following.guides, following.expected), like, first
