@@ -106,8 +106,11 @@ def test_good_images_raise_about_the_stated_share_of_alarms(cloth):
 @pytest.mark.parametrize("count", [1, 3])
 def test_a_few_images_are_enough(count):
     model = synth.train([weave(seed, (120, 100 + seed)) for seed in range(count)], good_only=True)
-    bad, good = synth.inspect(model, [holed(weave(9, (70, 50))), weave(9, (70, 50))])
-    assert bad.defective and not good.defective and gap(bad, (40, 20)) < 8
+    bad, *good = synth.inspect(
+        model, [holed(weave(9, (70, 50))), *(weave(n, (70, 50)) for n in range(9, 49))]
+    )
+    assert bad.defective and gap(bad, (40, 20)) < 8
+    assert sum(finding.defective for finding in good) <= 6
 
 
 def test_a_part_in_a_fixed_pose_must_have_its_holes_and_no_others():

@@ -36,7 +36,7 @@ class PlaceSums:
 
     def template(self) -> "Template":
         """Analyse the variance, to find how much the places differ beyond what chance explains."""
-        total, places = float(self.counts.sum()), np.count_nonzero(self.counts)
+        total, places = float(self.counts.sum()), int(np.count_nonzero(self.counts))
         mean = self.sums.sum((0, 1), dtype=float) / max(total, 1)
         explained = (np.square(self.sums, dtype=float) / np.maximum(self.counts, 1)).sum()
         within = max(self.squares - explained, 0) / max(total - places, 1)
