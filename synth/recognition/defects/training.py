@@ -18,7 +18,7 @@ from synth.recognition.defects.zones import ZoneGaussians, members, moments, usu
 from synth.recognition.pictures import Source, in_units, learn_units
 
 _FOLDS = 4
-_FEWEST_PEAKS = 8  # Fewer images are cut into strips, which are held out in turn.
+_FEWEST_PEAKS = 8  # Fewer images are cut into strips, each with a peak of its own.
 _FEWEST_CELLS = 64
 _MOST_CELLS, _ENOUGH_IMAGES = 4_000_000, 60  # Past both, images are passed over evenly.
 _KEPT_BYTES = 400 * 2**20
@@ -93,6 +93,9 @@ class _GoodImages:
 
     def folds(self, index: int, zones: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
         """Yield each fold that holds part of an image, and the zones with all other parts hidden."""
+        if len(self.sources) > 1:  # Strips of one image are more alike than images are.
+            yield index % _FOLDS, zones
+            return
         folds = self.strip_numbers(index, zones) % _FOLDS
         for fold in np.unique(folds):
             yield fold, np.where(folds == fold, zones, HIDDEN)
