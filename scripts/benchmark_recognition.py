@@ -25,7 +25,7 @@ import synth
 from synth import parallel
 from synth.images import list_classes, to_grey, to_planes
 from synth.recognition.classify.evaluation import draw_split, run_evaluation, training_counts
-from synth.recognition.classify.presets import Method, fixed_features
+from synth.recognition.classify.presets import Learner, fixed_features
 from synth.recognition.datasets import as_dataset
 from synth.recognition.geometry import centre
 from synth.recognition.pictures import Source
@@ -74,7 +74,7 @@ PAPER_TRIALS = {"ORL": 10, "Brodatz-40": 5, "Thermal": 10}
 
 
 @dataclass(frozen=True)
-class PeerMethod(Method):
+class PeerLearner(Learner):
     """The preset's size, bands, training views and classifier, on the peer's features."""
 
     def fixed_featurizer(self) -> PeerFeatures:
@@ -106,7 +106,7 @@ class Benchmark:
             classes = [patches(centre(Stack(self.brodatz(n)[None]), 256).planes[0], 32) for n in numbers]
         return labelled(classes)
 
-    def percentages(self, name: str, train: float, trials: int, method: Method) -> np.ndarray:
+    def percentages(self, name: str, train: float, trials: int, method: Learner) -> np.ndarray:
         def measure() -> list[float]:
             dataset = as_dataset(*self.load(name), None)
             return run_evaluation(dataset, method, train, trials, rng=SEED).accuracies.tolist()
@@ -116,8 +116,8 @@ class Benchmark:
     def accuracy(self) -> Iterable[list]:
         yield ["Data set", "Training", "Preset", "Trials", "synth", "Worst", "Best", "LBP + Gabor"]
         for name, train, preset, trials in PROTOCOLS:
-            ours = self.percentages(name, train, trials, Method(preset))
-            peer = self.percentages(name, train, trials, PeerMethod(preset))
+            ours = self.percentages(name, train, trials, Learner(preset))
+            peer = self.percentages(name, train, trials, PeerLearner(preset))
             extremes = f"{ours.min():.1f}", f"{ours.max():.1f}"
             yield [name, "half" if train < 1 else train, preset, trials, mean(ours), *extremes, mean(peer)]
 
@@ -130,8 +130,8 @@ class Benchmark:
             ("KTH-TIPS", 5, "texture", 40),
             ("Scenes", 100, "scene", 2),
         ]:
-            generic = self.percentages(name, train, trials, Method(preset, "generic"))
-            learned = self.percentages(name, train, trials, Method(preset, "discriminative"))
+            generic = self.percentages(name, train, trials, Learner(preset, "generic"))
+            learned = self.percentages(name, train, trials, Learner(preset, "discriminative"))
             yield [
                 name,
                 train,
@@ -143,7 +143,7 @@ class Benchmark:
 
     def paper(self, name: str, train: float, filters: str) -> np.ndarray:
         classifier = "nearest" if filters.startswith("pixel") else None
-        return self.percentages(name, train, PAPER_TRIALS[name], Method("paper", filters, classifier))
+        return self.percentages(name, train, PAPER_TRIALS[name], Learner("paper", filters, classifier))
 
     def paper_textures(self) -> Iterable[list]:
         yield ["Method (published in brackets)", "32 / 32", "22 / 42", "16 / 48", "8 / 56"]
@@ -162,7 +162,7 @@ class Benchmark:
                     *map(beside, (found.mean(), found.max(), found.min()), published),
                 ]
         for train in (5, 3):
-            found = self.percentages("ORL", train, PAPER_TRIALS["ORL"], Method("paper", "ica", "nearest"))
+            found = self.percentages("ORL", train, PAPER_TRIALS["ORL"], Learner("paper", "ica", "nearest"))
             figures = (f"{figure:.2f}" for figure in (found.mean(), found.max(), found.min()))
             yield ["Independent filters, nearest neighbour", train, *figures]
 
@@ -176,7 +176,7 @@ class Benchmark:
                 self.holdout(f"ten {group}", known, unseen, preset=preset) for preset in ("paper", "texture")
             ]
             yield [f"Ten textures ({group})", 1, published, *found]
-        face = self.percentages("Thermal", 0.5, PAPER_TRIALS["Thermal"], Method("face"))
+        face = self.percentages("Thermal", 0.5, PAPER_TRIALS["Thermal"], Learner("face"))
         yield [
             "Infrared faces",
             len(face),

@@ -11,6 +11,7 @@ from .images.write import write_image as write_image
 from .report.filters import plot_filters as plot_filters
 from .recognition.classify.estimators import SpectralClassifier as SpectralClassifier
 from .recognition.classify.estimators import SpectralHistogram as SpectralHistogram
+from .recognition.classify.estimators import SpectralNoveltyDetector as SpectralNoveltyDetector
 from .recognition.classify.evaluation import Evaluation as Evaluation
 from .recognition.classify.evaluation import evaluate as evaluate
 from .recognition.classify.vectors import features as features

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from recognition_data import NAMES, accuracy, crops
+from scipy import ndimage
 from scipy.optimize import approx_fprime
 from scipy.special import softmax
 from sklearn.base import clone
@@ -12,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 import synth
 from synth.recognition.classify import presets
-from synth.recognition.classify.calibration import fit_sharpness
+from synth.recognition.classify.calibration import draw_folds, fit_sharpness
 from synth.recognition.classify.centres import fit_centres
 from synth.recognition.datasets import random_ranks
 from synth.recognition.features.discriminative import separation
@@ -75,20 +76,22 @@ def test_calibration_finds_the_true_sharpness():
     rng = np.random.default_rng(0)
     scores = rng.standard_normal((3000, 4))
     labels = (softmax(3 * scores, 1).cumsum(1) < rng.random((3000, 1))).sum(1)
-    assert fit_sharpness(labels, np.arange(3000), lambda _, rows: scores[rows], rng) == pytest.approx(
-        3, rel=0.15
+    assert fit_sharpness(scores, labels) == pytest.approx(3, rel=0.15)
+
+
+def test_eight_right_answers_do_not_prove_certainty():
+    truth = np.arange(8) // 4
+    assert softmax(fit_sharpness(np.eye(2)[truth], truth) * np.eye(2), 1)[0, 0] == pytest.approx(
+        0.9, abs=0.01
     )
 
 
-def test_calibration_never_splits_the_views_of_an_image():
+def test_folds_never_split_the_views_of_an_image():
     owners = np.repeat(np.arange(8), 3)
-
-    def scores(known, held_out):
-        assert not set(owners[known]) & set(owners[held_out]) and set(owners[known] // 4) == {0, 1}
-        return np.eye(2)[owners[held_out] // 4]
-
-    sharpness = fit_sharpness(owners // 4, owners, scores, np.random.default_rng(0))
-    assert softmax(sharpness * np.eye(2), 1)[0, 0] == pytest.approx(9 / 10, abs=0.01)
+    folds = draw_folds(owners // 4, owners, np.random.default_rng(0))
+    for known, tested in folds:
+        assert not set(owners[known]) & set(owners[tested]) and set(owners[known] // 4) == {0, 1}
+    assert sorted(np.concatenate([tested for _, tested in folds])) == list(range(0, 24, 3))
 
 
 @pytest.mark.parametrize(
@@ -111,7 +114,7 @@ def test_every_recipe_learns_and_survives_its_file(options, least, tmp_path):
     model.save(tmp_path / "model.npz")
     before = synth.classify(model, images, top=5)
     assert before == synth.classify(tmp_path / "model.npz", images, top=5)
-    assert sum(share for _, share in before[0].top) == pytest.approx(1)
+    assert sum(share for _, share in before[0].top) == pytest.approx(1) or not before[0].known
 
 
 @pytest.mark.parametrize("side", [32, 100])
@@ -128,12 +131,34 @@ def test_one_small_image_a_class_and_flat_images_still_train(preset):
         assert (found[1].label == "b") == (images[0].std() > 1e-9)
 
 
-def test_discriminative_filters_are_the_default_for_a_handful_of_sizeable_textures():
-    def kind(count, side, **options):
-        return synth.SpectralClassifier(**options).fit(*crops(count, side)).model_.featurizer.bank.kind
+def test_the_order_of_the_images_does_not_choose_the_method():
+    (small, names), (large, more) = crops(1, 40), crops(4, 128)
+    images, labels, tested = small + large, names + more, crops(2, 64, seed=1)[0]
+    models = [synth.SpectralClassifier().fit(images[::step], labels[::step]).model_ for step in (1, -1)]
+    assert [model.featurizer.bank.kind for model in models] == ["generic"] * 2
+    features = synth.features(tested, model=models[0]).values
+    np.testing.assert_allclose(*(model.classifier.scores(features) for model in models), atol=0.02)
 
-    assert kind(5, 128) == "discriminative"
-    assert kind(5, 40) == kind(5, 128, filters="generic") == "generic"
+
+CHANGES = {
+    "turned": np.transpose,
+    "mirrored": np.fliplr,
+    "darker": lambda image: 0.8 * image,
+    "blurred": lambda image: ndimage.gaussian_filter(image, 0.6),
+    "zoomed": lambda image: ndimage.zoom(image, 1.3, order=1),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
+def test_classes_may_differ_in_just_what_the_training_views_change(change):
+    rng = np.random.default_rng(0)
+    streaks = 0.5 + ndimage.convolve(rng.normal(0, 0.05, (400, 400)), np.eye(4) + np.eye(4)[:1])
+    sheets = streaks, change(streaks)
+    images = [
+        sheet[y : y + 80, x : x + 80] for y in (0, 160, 320) for x in range(0, 400, 80) for sheet in sheets
+    ]
+    labels = np.arange(30) % 2
+    assert synth.SpectralClassifier().fit(images[:10], labels[:10]).score(images[10:], labels[10:]) == 1
 
 
 def test_colour_is_used_where_there_is_some():

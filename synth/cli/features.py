@@ -5,14 +5,22 @@ from typing import Any
 
 import click
 
-from synth.cli.common import IN_FILE, IN_PATH, OUT_PATH, announcing_compilation, progress_bar, say
+from synth.cli.common import (
+    IN_FILE,
+    IN_PATH,
+    Command,
+    announcing_compilation,
+    output_option,
+    progress_bar,
+    say,
+)
 from synth.cli.recognition_options import batch_options, rotation_option
 from synth.recognition.choices import PRESETS
 
 
-@click.command("features")
+@click.command("features", cls=Command)
 @click.argument("images", nargs=-1, required=True, type=IN_PATH)
-@click.option("-o", "--output", required=True, type=OUT_PATH, help="The .npz or .csv file to write.")
+@output_option("FILE", ".npz or .csv file")
 @click.option("--preset", type=click.Choice(PRESETS), help="The kind of image.  [default: texture]")
 @click.option("--model", type=IN_FILE, metavar="MODEL.npz", help="Use this trained model's features.")
 @rotation_option

@@ -9,6 +9,8 @@ from synth.cli.common import (
     IN_FILE,
     IN_PATH,
     OUT_PATH,
+    Command,
+    Number,
     announcing_compilation,
     json_option,
     quiet_option,
@@ -18,10 +20,10 @@ from synth.files import check_output
 from synth.recognition.retrieval.choices import INDEX_NAME
 
 
-@click.command("search")
+@click.command("search", cls=Command)
 @click.argument("index", type=IN_PATH, metavar="INDEX.npz")
 @click.argument("image", type=IN_FILE)
-@click.option("--top", type=click.IntRange(min=1), default=10, metavar="K", help="Matches.  [default: 10]")
+@click.option("--top", type=Number(int, 1), default=10, metavar="K", help="Matches.  [default: 10]")
 @click.option("-o", "--sheet", type=OUT_PATH, metavar="FILE", help="Also draw them as a contact sheet.")
 @json_option
 @threads_option

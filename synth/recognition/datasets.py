@@ -50,11 +50,6 @@ class Dataset:
             raise InputError(f"the class {self.classes[self.counts.argmin()]!r} has no {what}")
 
 
-def as_generator(rng: Any) -> np.random.Generator:
-    """As `numpy.random.default_rng`, but a `RandomState` too gives one that can spawn others."""
-    return np.random.default_rng(rng.randint(2**31) if isinstance(rng, np.random.RandomState) else rng)
-
-
 def random_ranks(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Number the members of each class from 0, in random order."""
     order = np.lexsort((rng.random(len(labels)), labels))
@@ -68,7 +63,7 @@ def even_sample(labels: np.ndarray, limit: int, rng: np.random.Generator) -> np.
     return np.sort(np.lexsort((labels, random_ranks(labels, rng) // 2))[:limit])
 
 
-def as_dataset(images: Images, labels: Iterable[Any] | None, masks: Masks) -> Dataset:
+def as_dataset(images: Images, labels: Iterable[Any] | None, masks: Masks, least_classes: int = 2) -> Dataset:
     """Take a folder with a sub-folder for each class, or images and their labels."""
     if labels is not None:
         sources, given = pair_with_masks(one_each(images), masks), as_labels(labels)
@@ -81,7 +76,7 @@ def as_dataset(images: Images, labels: Iterable[Any] | None, masks: Masks) -> Da
     if given.shape != (len(sources),):
         raise InputError(f"there are {len(sources)} images but the labels are shaped {given.shape}")
     classes, indices = np.unique(given, return_inverse=True)
-    if len(classes) < 2:
+    if len(classes) < least_classes:
         raise InputError(f"all images have the label {classes[0]}; at least two classes are needed")
     names = files if labels is None else map(str, classes)
     return Dataset(in_units(sources, learn_units(sources)), indices, tuple(names))

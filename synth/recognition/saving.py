@@ -1,6 +1,6 @@
 """Featurizers and classifiers are dataclasses, whose fields are their entries in a saved file."""
 
-from dataclasses import fields
+from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,9 +17,28 @@ def to_archive(*parts: Any) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
             arrays |= value.to_arrays()
         elif isinstance(value, np.ndarray):
             arrays[name] = value
+        elif is_dataclass(value):
+            own_metadata, own_arrays = to_archive(value)
+            metadata, arrays = metadata | own_metadata, arrays | own_arrays
         else:
             metadata[name] = value
     return metadata, arrays
+
+
+def nest(
+    name: str, metadata: dict[str, Any], arrays: dict[str, np.ndarray]
+) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """Put a part's entries under its name, so that a file can hold several parts of one kind."""
+    return {name: metadata}, {f"{name}_{key}": array for key, array in arrays.items()}
+
+
+def part_of(archive: Archive, name: str) -> Archive:
+    """What `nest` put under this name."""
+    prefix = f"{name}_"
+    arrays = {
+        key.removeprefix(prefix): array for key, array in archive.arrays.items() if key.startswith(prefix)
+    }
+    return replace(archive, metadata=archive.value(name, dict), arrays=arrays)
 
 
 def kind_of(part: Any, kinds: dict[str, Any]) -> str:

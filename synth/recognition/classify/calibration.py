@@ -1,10 +1,7 @@
-"""Turn a classifier's scores into probabilities that mean what they say."""
-
-from collections.abc import Callable
+"""Cross-validation on the training images, and the factor that turns scores into honest probabilities."""
 
 import numpy as np
 
-from synth.parallel import thread_map
 from synth.recognition.datasets import random_ranks
 
 _FOLDS = 5
@@ -12,20 +9,15 @@ _ENOUGH = 1000  # Held-out examples, past which more folds are not worth their t
 _SHARPNESSES = np.geomspace(0.05, 500, 121)
 
 
-def fit_sharpness(
-    labels: np.ndarray,
-    owners: np.ndarray,
-    held_out_scores: Callable[[np.ndarray, np.ndarray], np.ndarray],
-    rng: np.random.Generator,
-) -> float:
-    """Find the factor on the scores that gives held-out images their best likelihood.
+def draw_folds(
+    labels: np.ndarray, owners: np.ndarray, rng: np.random.Generator
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Return each fold's rows to fit to and rows to test. There is none if each class has a single row.
 
     Parameters
     ----------
     labels, owners : ndarray
         The class of each row, and the image that it is a view of. An image's rows are consecutive.
-    held_out_scores : callable
-        Fits to the rows given first and scores the rows given second.
     """
     first = np.diff(owners, prepend=-1) != 0
     if np.bincount(labels[first]).max() == 1:  # One image a class: only its views can be held out.
@@ -34,19 +26,16 @@ def fit_sharpness(
     # Shifting by the class spreads small classes over the folds. A class's only unit is never held out.
     folds = (random_ranks(unit_labels, rng) + unit_labels) % _FOLDS
     folds = np.where(np.bincount(unit_labels)[unit_labels] > 1, folds, -1)[units]
-    tested = [(fold, rows) for fold in range(_FOLDS) if len(rows := np.flatnonzero(first & (folds == fold)))]
-    if not tested:
-        return 1.0
-    tested = tested[: -(-_ENOUGH // len(tested[0][1]))]
-    scores = np.vstack(
-        thread_map(lambda job: held_out_scores(np.flatnonzero(folds != job[0]), job[1]), tested)
-    )
-    truth = labels[np.concatenate([rows for _, rows in tested])]
-    step = 1 + len(truth) // (4 * _ENOUGH)
-    return _best_sharpness(scores[::step], truth[::step])
+    found: list[tuple[np.ndarray, np.ndarray]] = []
+    for fold in range(_FOLDS):
+        if (folds == fold).any() and sum(len(tested) for _, tested in found) < _ENOUGH:
+            tested = np.flatnonzero(first & (folds == fold))
+            found.append((np.flatnonzero(folds != fold), tested[:: 1 + len(tested) // (4 * _ENOUGH)]))
+    return found
 
 
-def _best_sharpness(scores: np.ndarray, truth: np.ndarray) -> float:
+def fit_sharpness(scores: np.ndarray, truth: np.ndarray) -> float:
+    """Find the factor on the scores of held-out images that gives their true classes the best likelihood."""
     scores = scores - scores.max(1, keepdims=True)
     own = scores[np.arange(len(truth)), truth]
     rival = np.where(np.arange(scores.shape[1]) == truth[:, None], -np.inf, scores).max(1)

@@ -1,17 +1,18 @@
 """The kinds of classifier, their place in a model file, and a pair of them for colour and for grey."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 
 from synth.archive import Archive
+from synth.recognition.batches import Featurizer
 from synth.recognition.classify.centres import StretchedCentres
+from synth.recognition.features.pyramid import PyramidFeatures
 from synth.recognition.paper.classifiers import NearestNeighbour, Perceptron
-from synth.recognition.saving import kind_of, to_archive
+from synth.recognition.saving import kind_of, nest, part_of, to_archive
 
 _KINDS: dict[str, Any] = {"discriminant": StretchedCentres, "mlp": Perceptron, "nearest": NearestNeighbour}
-_GREY = "grey_"
 
 
 class Classifier(Protocol):
@@ -36,13 +37,17 @@ class ColourOrGrey:
         return scores
 
 
+def colour_start(featurizer: Featurizer) -> int:
+    """The first of the colour features, which come last."""
+    return featurizer.colour_start if isinstance(featurizer, PyramidFeatures) else len(featurizer)
+
+
 def classifier_to_archive(classifier: Any) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """Return the metadata and the arrays that `classifier_from_archive` reads."""
     if isinstance(classifier, ColourOrGrey):
         metadata, arrays = classifier_to_archive(classifier.colour)
-        grey_metadata, grey_arrays = classifier_to_archive(classifier.grey)
-        metadata |= {"grey": grey_metadata, "colour_start": classifier.colour_start}
-        return metadata, arrays | {_GREY + name: array for name, array in grey_arrays.items()}
+        grey_metadata, grey_arrays = nest("grey", *classifier_to_archive(classifier.grey))
+        return metadata | grey_metadata | {"colour_start": classifier.colour_start}, arrays | grey_arrays
     metadata, arrays = to_archive(classifier)
     return metadata | {"classifier": kind_of(classifier, _KINDS)}, arrays
 
@@ -53,8 +58,5 @@ def classifier_from_archive(archive: Archive, features: int, classes: int) -> Cl
 
     if "grey" not in archive:
         return read(archive)
-    arrays = {
-        name.removeprefix(_GREY): array for name, array in archive.arrays.items() if name.startswith(_GREY)
-    }
-    grey = read(replace(archive, metadata=archive.value("grey", dict), arrays=arrays))
+    grey = read(part_of(archive, "grey"))
     return ColourOrGrey(read(archive), grey, archive.value("colour_start", int, low=0, high=features))

@@ -4,27 +4,26 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, OutlierMixin, TransformerMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from synth import parallel
 from synth.errors import InputError
-from synth.filters.windows import Seed
 from synth.recognition.batches import Described, Featurizer, describe_sources
-from synth.recognition.classify.presets import Method
+from synth.recognition.classify.presets import Learner
 from synth.recognition.classify.training import fit_recognizer
 from synth.recognition.datasets import (
     Images,
     Masks,
     as_dataset,
-    as_generator,
     as_labels,
     one_each,
     pair_with_masks,
 )
 from synth.recognition.pictures import in_units, learn_units
+from synth.seeds import Seed, as_generator
 
 
 class ImageEstimator(BaseEstimator):
@@ -48,7 +47,7 @@ class SpectralHistogram(TransformerMixin, ImageEstimator):
         *,
         filters: str | None = None,
         rotation_invariant: bool = False,
-        random_state: Seed | np.random.RandomState = 0,
+        random_state: Seed = 0,
         threads: int | None = None,
     ) -> None:
         self.preset = preset
@@ -58,14 +57,14 @@ class SpectralHistogram(TransformerMixin, ImageEstimator):
         self.threads = threads
 
     def fit(self, X: Images, y: Iterable[Any] | None = None, masks: Masks = None) -> "SpectralHistogram":
-        method = Method(self.preset, self.filters, None, self.rotation_invariant)
+        learner = Learner(self.preset, self.filters, None, self.rotation_invariant, rare_bins=False)
         self.featurizer_: Featurizer
-        if (fixed := method.fixed_featurizer()) is not None:
+        if (fixed := learner.fixed_featurizer()) is not None:
             self.featurizer_, self.units_ = fixed, learn_units(pair_with_masks(one_each(X), masks))
             return self
         dataset = as_dataset(X, _class_labels(y), masks)
         with parallel.threads(self.threads):
-            self.featurizer_ = method.featurizer(dataset, as_generator(self.random_state))
+            self.featurizer_ = learner.featurizer(dataset, as_generator(self.random_state))
         self.units_ = dataset.units
         return self
 
@@ -102,7 +101,7 @@ class SpectralClassifier(ClassifierMixin, ImageEstimator):
         filters: str | None = None,
         classifier: str | None = None,
         rotation_invariant: bool = False,
-        random_state: Seed | np.random.RandomState = 0,
+        random_state: Seed = 0,
         threads: int | None = None,
     ) -> None:
         self.preset = preset
@@ -113,23 +112,18 @@ class SpectralClassifier(ClassifierMixin, ImageEstimator):
         self.threads = threads
 
     def fit(self, X: Images, y: Iterable[Any], masks: Masks = None) -> "SpectralClassifier":
-        method = Method(self.preset, self.filters, self.classifier, self.rotation_invariant)
+        learner = Learner(self.preset, self.filters, self.classifier, self.rotation_invariant)
         labels = _class_labels(y)
         with parallel.threads(self.threads):
             self.model_ = fit_recognizer(
-                as_dataset(X, labels, masks), method, as_generator(self.random_state)
+                as_dataset(X, labels, masks), learner, as_generator(self.random_state)
             )
         self.classes_ = np.unique(labels)
         return self
 
     def predict_proba(self, X: Images, masks: Masks = None) -> np.ndarray:
-        check_is_fitted(self)
-        rows = []
-        with parallel.threads(self.threads):
-            for part, probabilities in self.model_.stream_probabilities(pair_with_masks(one_each(X), masks)):
-                _complete(part)
-                rows.append(probabilities)
-        return np.vstack(rows)
+        """Return probabilities among the classes. Each row sums to 1, a stranger's too."""
+        return _judge(self, X, masks, "probabilities")
 
     def predict(self, X: Images, masks: Masks = None) -> np.ndarray:
         best = self.predict_proba(X, masks).argmax(1)
@@ -138,6 +132,72 @@ class SpectralClassifier(ClassifierMixin, ImageEstimator):
     def score(self, X: Images, y: Iterable[Any], sample_weight: Any = None, masks: Masks = None) -> float:
         """Return the share of the images that are labelled right."""
         return accuracy_score(as_labels(y), self.predict(X, masks), sample_weight=sample_weight)
+
+
+class SpectralNoveltyDetector(OutlierMixin, ImageEstimator):
+    """Tells images like the training images (+1) from strangers (-1).
+
+    The parameters are those of `synth.train`. `fit` takes labels or none. With them it gives the verdicts of
+    `synth.classify`, which are sharper if the images are of several kinds. It is meant for new images, since
+    those that it was fitted to look known.
+
+    Attributes
+    ----------
+    offset_ : float
+        The value of `score_samples` below which an image is a stranger.
+    """
+
+    def __init__(
+        self,
+        preset: str = "texture",
+        *,
+        rotation_invariant: bool = False,
+        random_state: Seed = 0,
+        threads: int | None = None,
+    ) -> None:
+        self.preset = preset
+        self.rotation_invariant = rotation_invariant
+        self.random_state = random_state
+        self.threads = threads
+
+    def fit(
+        self, X: Images, y: Iterable[Any] | None = None, masks: Masks = None
+    ) -> "SpectralNoveltyDetector":
+        learner, images = Learner(self.preset, None, "discriminant", self.rotation_invariant), one_each(X)
+        labels = np.zeros(len(images), int) if y is None else _class_labels(y)
+        with parallel.threads(self.threads):
+            dataset = as_dataset(images, labels, masks, least_classes=1)
+            model = fit_recognizer(dataset, learner, as_generator(self.random_state))
+        if not model.novelties:
+            raise InputError("one image a class cannot show how much the images vary; give more")
+        self.model_, self.offset_ = model, -1.0
+        return self
+
+    def score_samples(self, X: Images, masks: Masks = None) -> np.ndarray:
+        """Return minus the novelty that `synth.classify` gives, so lower is stranger."""
+        return -_judge(self, X, masks, "novelty")
+
+    def decision_function(self, X: Images, masks: Masks = None) -> np.ndarray:
+        """Return a score that is negative for a stranger."""
+        return self.score_samples(X, masks) - self.offset_
+
+    def predict(self, X: Images, masks: Masks = None) -> np.ndarray:
+        return np.where(self.decision_function(X, masks) >= 0, 1, -1)
+
+    def fit_predict(self, X: Images, y: Iterable[Any] | None = None, masks: Masks = None) -> np.ndarray:
+        images = one_each(X)
+        return self.fit(images, y, masks).predict(images, masks)
+
+
+def _judge(estimator: Any, X: Images, masks: Masks, field: str) -> np.ndarray:
+    """One field of the fitted model's `Verdicts`, for all the images."""
+    check_is_fitted(estimator)
+    found = []
+    with parallel.threads(estimator.threads):
+        for verdicts in estimator.model_.judge(pair_with_masks(one_each(X), masks)):
+            _complete(verdicts.described)
+            found.append(getattr(verdicts, field))
+    return np.concatenate(found)
 
 
 def _class_labels(y: Iterable[Any] | None) -> np.ndarray:

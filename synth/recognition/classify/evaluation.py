@@ -12,11 +12,11 @@ import numpy as np
 from synth import parallel
 from synth.errors import InputError, check_number
 from synth.filters.ica import unconverged_allowed
-from synth.filters.windows import Seed
 from synth.recognition.batches import Described, Featurizer, Progress, describe_sources, survey
-from synth.recognition.classify.presets import Method
-from synth.recognition.datasets import Dataset, Images, Masks, as_dataset, as_generator, random_ranks
+from synth.recognition.classify.presets import Learner
+from synth.recognition.datasets import Dataset, Images, Masks, as_dataset, random_ranks
 from synth.recognition.discriminant import CHUNK
+from synth.seeds import Seed, as_generator
 
 MAX_TRIALS = 100_000
 
@@ -110,18 +110,18 @@ def evaluate(
     preset, filters, classifier, rotation_invariant, masks, rng, threads, scheduler, progress
         As for `train`. The splits depend on `rng` alone, so equal seeds compare options on equal splits.
     """
-    method = Method(preset, filters, classifier, rotation_invariant)
+    learner = Learner(preset, filters, classifier, rotation_invariant)
     check_number("trials", trials, int, 1, MAX_TRIALS)
     if not (isinstance(train, Real) and 0 < train < 2**31 and (train < 1 or train == int(train))):
         raise InputError(f"train must be a number of images a class, or a share below 1, not {train!r}")
     dataset = as_dataset(images, labels, masks)
     with parallel.threads(threads):
-        return run_evaluation(dataset, method, train, trials, patch, rng, scheduler, progress)
+        return run_evaluation(dataset, learner, train, trials, patch, rng, scheduler, progress)
 
 
 def run_evaluation(
     dataset: Dataset,
-    method: Method,
+    learner: Learner,
     train: float,
     trials: int,
     patch: int | None = None,
@@ -135,15 +135,14 @@ def run_evaluation(
     with unconverged_allowed():
         dataset, skipped = survey(dataset, patch, scheduler)
         counts, streams = training_counts(dataset, train), as_generator(rng).spawn(trials)
-        method = method.settled(dataset, counts)
-        if (featurizer := method.fixed_featurizer()) is None:
-            job = partial(_run_trials, dataset, counts, method, None)
+        if (featurizer := learner.fixed_featurizer()) is None:
+            job = partial(_run_trials, dataset, counts, learner, None)
         else:
             trains = np.zeros(len(dataset), bool)
             for stream in streams:
                 trains |= draw_split(dataset.labels, counts, deepcopy(stream))
-            known = featurizer, _describe(featurizer, dataset, counts, method, trains, scheduler, progress)
-            job = partial(_run_trials, Dataset((), dataset.labels, dataset.classes), counts, method, known)
+            known = featurizer, _describe(featurizer, dataset, counts, learner, trains, scheduler, progress)
+            job = partial(_run_trials, Dataset((), dataset.labels, dataset.classes), counts, learner, known)
         size = -(-trials // _MAX_JOBS)
         groups = [streams[start : start + size] for start in range(0, trials, size)]
         confusion, accuracies = np.zeros((len(dataset.classes),) * 2, np.int64), []
@@ -178,7 +177,7 @@ def draw_split(labels: np.ndarray, counts: np.ndarray, rng: np.random.Generator)
 def _run_trials(
     dataset: Dataset,
     counts: np.ndarray,
-    method: Method,
+    learner: Learner,
     known: tuple[Featurizer, Described] | None,
     streams: Sequence[np.random.Generator],
 ) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -187,12 +186,12 @@ def _run_trials(
     for rng in streams:
         trains = draw_split(dataset.labels, counts, rng)
         if known is None:
-            featurizer = method.featurizer(dataset.subset(np.flatnonzero(trains)), rng)
-            described = _describe(featurizer, dataset, counts, method, trains)
+            featurizer = learner.featurizer(dataset.subset(np.flatnonzero(trains)), rng)
+            described = _describe(featurizer, dataset, counts, learner, trains)
         else:
             featurizer, described = known
         rows = np.flatnonzero(trains[described.owners])
-        classifier = method.fit_classifier(
+        classifier = learner.fit_classifier(
             featurizer, described, rows, dataset.labels[described.owners[rows]], rng
         )
         tested = described.originals()[~trains]
@@ -206,13 +205,13 @@ def _describe(
     featurizer: Featurizer,
     dataset: Dataset,
     counts: np.ndarray,
-    method: Method,
+    learner: Learner,
     trains: np.ndarray,
     scheduler: str | None = None,
     progress: Progress = None,
 ) -> Described:
     """Describe every image, and the training views of those that `trains` marks."""
-    choices = zip(trains, method.with_views(dataset, counts), dataset.sources, strict=True)
+    choices = zip(trains, learner.with_views(dataset, counts), dataset.sources, strict=True)
     sources = [with_views if trained else alone for trained, with_views, alone in choices]
     described = describe_sources(featurizer, sources, scheduler, progress)
     if described.failures:

@@ -1,5 +1,6 @@
 """A trained recognizer: classifying with it, and its file."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,25 +15,34 @@ from synth.errors import InputError, check_number
 from synth.files import PathLike
 from synth.recognition.batches import Described, Featurizer, Progress, describe_run, map_runs, report_skipped
 from synth.recognition.choices import PRESETS
-from synth.recognition.classify.classifiers import Classifier, classifier_from_archive, classifier_to_archive
+from synth.recognition.classify.classifiers import (
+    Classifier,
+    classifier_from_archive,
+    classifier_to_archive,
+    colour_start,
+)
+from synth.recognition.classify.novelty import Novelty
 from synth.recognition.datasets import Images, Masks, as_sources
 from synth.recognition.features.pyramid import PyramidFeatures
 from synth.recognition.paper.features import PaperFeatures
 from synth.recognition.paper.pixels import PixelFeatures
 from synth.recognition.pictures import Source, in_units
-from synth.recognition.saving import kind_of, to_archive
+from synth.recognition.saving import kind_of, nest, part_of, to_archive
 from synth.recognition.segmentation.windows import WindowClassifier
 from synth.recognition.units import Units
 
 _KIND = "recognition model"
 _VERSION = 2
+_NOVELTIES = ("novelty", "colour_novelty")
 _FEATURIZERS: dict[str, Any] = {"pyramid": PyramidFeatures, "paper": PaperFeatures, "pixels": PixelFeatures}
 
 
 class Prediction(NamedTuple):
     """An image's likeliest class, its probability, and the `top` (label, probability) pairs.
 
-    For a file that could not be read, `label` is None and `error` says why.
+    `novelty` is the image's distance from that class over the greatest that counts as `known`, so a stranger
+    has more than 1. Both are None if the model cannot tell strangers. For a file that could not be read,
+    `label` is None too and `error` says why.
     """
 
     path: str
@@ -40,6 +50,16 @@ class Prediction(NamedTuple):
     confidence: float
     top: list[tuple[str, float]]
     error: str | None = None
+    novelty: float | None = None
+    known: bool | None = None
+
+
+class Verdicts(NamedTuple):
+    """A run of images, their probabilities among the classes, and their novelty if the model can tell."""
+
+    described: Described
+    probabilities: np.ndarray
+    novelty: np.ndarray | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,10 +72,13 @@ class Recognizer:
         The labels.
     preset : str
         The preset that it was trained with.
-    sharpness : float
-        The factor that turns the classifier's scores into calibrated log probabilities.
     units : Units
         What white is in arrays whose dtype does not say.
+    sharpness : float
+        The factor that turns the classifier's scores into calibrated log probabilities.
+    novelties : tuple of Novelty
+        What tells strangers among grey images, and among colour ones if it was trained on any. A model saved
+        by 0.1.0 has none.
     windows : WindowClassifier or None
         The classifier of local windows that `segment` uses. Only texture models have one.
     skipped : tuple of str
@@ -65,26 +88,31 @@ class Recognizer:
     classes: tuple[str, ...]
     preset: str
     featurizer: Featurizer
+    units: Units
     classifier: Classifier
     sharpness: float
-    units: Units
+    novelties: tuple[Novelty, ...]
     windows: WindowClassifier | None = None
     skipped: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return f"Recognizer({len(self.classes)} classes, preset={self.preset!r})"
 
-    def stream_probabilities(
+    def judge(
         self, sources: Sequence[Source], scheduler: str | None = None, progress: Progress = None
-    ) -> Iterator[tuple[Described, np.ndarray]]:
-        """Yield successive runs of images, each with its probabilities shaped (images, classes)."""
+    ) -> Iterator[Verdicts]:
+        """Yield the verdicts on successive runs of images."""
         sources = in_units(sources, self.units)
         for part in map_runs(partial(describe_run, self.featurizer), sources, scheduler, progress):
             with np.errstate(over="ignore", invalid="ignore"):
-                probabilities = softmax(self.sharpness * self.classifier.scores(part.features), axis=1)
-            if not np.isfinite(probabilities).all():
+                scores = self.classifier.scores(part.features)
+                probabilities = softmax(self.sharpness * scores, axis=1)
+                novelties = [novelty.scores(part.features, scores) for novelty in self.novelties]
+            if not (np.isfinite(probabilities).all() and np.isfinite(novelties).all()):
                 raise InputError("the model is damaged: its weights overflow")
-            yield part, probabilities
+            has_colour = part.features[:, colour_start(self.featurizer) :].any(1)
+            novelty = np.where(has_colour, novelties[-1], novelties[0]) if novelties else None
+            yield Verdicts(part, probabilities, novelty)
 
     def save(self, path: PathLike) -> None:
         """Save as a versioned ``.npz`` file of plain arrays."""
@@ -93,6 +121,9 @@ class Recognizer:
         metadata |= own_metadata | {name: getattr(self, name) for name in ("classes", "preset", "sharpness")}
         metadata |= {"featurizer": kind_of(self.featurizer, _FEATURIZERS), "has_windows": bool(self.windows)}
         arrays |= own_arrays | (self.windows.to_arrays() if self.windows else {})
+        for name, novelty in zip(_NOVELTIES, self.novelties, strict=False):
+            own_metadata, own_arrays = nest(name, *to_archive(novelty))
+            metadata, arrays = metadata | own_metadata, arrays | own_arrays
         save_archive(path, _KIND, _VERSION, metadata, arrays)
 
     @classmethod
@@ -108,9 +139,14 @@ class Recognizer:
             classes,
             archive.value("preset", str, choices=PRESETS),
             featurizer,
+            Units.from_archive(archive),
             classifier_from_archive(archive, len(featurizer), len(classes)),
             archive.value("sharpness", float, low=0, high=1e6),
-            Units.from_archive(archive),
+            tuple(
+                Novelty.from_archive(part_of(archive, name), width, len(classes))
+                for name, width in zip(_NOVELTIES, (colour_start(featurizer), len(featurizer)), strict=True)
+                if name in archive
+            ),
             WindowClassifier.from_archive(archive, len(classes)) if has_windows else None,
         )
 
@@ -125,7 +161,9 @@ def classify(
     scheduler: str | None = None,
     progress: Progress = None,
 ) -> list[Prediction]:
-    """Label images, with calibrated confidences.
+    """Label images, with calibrated confidences, and say which belong to none of the classes.
+
+    A stranger has ``known=False``. Its label is the nearest class, and its confidence is below a half.
 
     Parameters
     ----------
@@ -146,14 +184,31 @@ def classify(
     check_number("top", top, int, 1)
     model = model if isinstance(model, Recognizer) else Recognizer.load(model)
     sources, found = as_sources(images, masks), {}
+    if not model.novelties:
+        logging.getLogger("synth").warning(
+            "This model cannot tell strangers from its classes. It must be trained again for that, "
+            "by this release and on more than one image of some class."
+        )
     with parallel.threads(threads):
-        for part, probabilities in model.stream_probabilities(sources, scheduler, progress):
+        for part, probabilities, novelties in model.judge(sources, scheduler, progress):
             if len(part.failures) == len(sources) == 1:
                 raise InputError(part.failures[0])
             report_skipped(part.failures.values())
             for index, error in part.failures.items():
                 found[index] = Prediction(sources[index].name, None, 0.0, [], error)
-            for index, row in zip(part.owners, probabilities, strict=True):
-                ranked = [(model.classes[k], float(row[k])) for k in np.argsort(-row, kind="stable")[:top]]
-                found[index] = Prediction(sources[index].name, *ranked[0], ranked)
+            for row, index in enumerate(part.owners):
+                novelty = None if novelties is None else float(novelties[row])
+                found[index] = _prediction(
+                    sources[index].name, model.classes, probabilities[row], novelty, top
+                )
     return [found[index] for index in range(len(sources))]
+
+
+def _prediction(
+    path: str, classes: Sequence[str], probabilities: np.ndarray, novelty: float | None, top: int
+) -> Prediction:
+    # No training image shows how common strangers are, so this factor is a convention and not calibrated.
+    belief = 1.0 if novelty is None or novelty <= 1 else 0.5 * novelty**-4
+    order = np.argsort(-probabilities, kind="stable")[:top]
+    ranked = [(classes[label], belief * float(probabilities[label])) for label in order]
+    return Prediction(path, *ranked[0], ranked, None, novelty, None if novelty is None else novelty <= 1)

@@ -10,7 +10,7 @@ from synth.errors import InputError, check_choice
 from synth.recognition.batches import Described, Featurizer
 from synth.recognition.choices import CLASSIFIERS, PAPER_FILTERS, PRESETS, PYRAMID_FILTERS
 from synth.recognition.classify.centres import fit_centres
-from synth.recognition.classify.classifiers import Classifier, ColourOrGrey
+from synth.recognition.classify.classifiers import Classifier, ColourOrGrey, colour_start
 from synth.recognition.datasets import Dataset
 from synth.recognition.features.discriminative import add_discriminative_filters
 from synth.recognition.features.pyramid import PyramidFeatures, generic_filters
@@ -18,11 +18,10 @@ from synth.recognition.features.views import training_views
 from synth.recognition.paper.classifiers import fit_nearest_neighbour, fit_perceptron
 from synth.recognition.paper.features import learn_paper_features
 from synth.recognition.paper.pixels import learn_pixel_features
-from synth.recognition.pictures import Source, read_pictures
-from synth.spectral.stack import Stack
+from synth.recognition.pictures import Source
 
 
-class _Settings(NamedTuple):
+class _Preset(NamedTuple):
     """Generic filters at each level, the featurizer's other settings, and the classifier's."""
 
     filters: tuple[int, ...] = ()
@@ -30,33 +29,36 @@ class _Settings(NamedTuple):
     sphering: float = 0.0
 
 
-_SETTINGS = {
-    "texture": _Settings((128, 64, 64, 32)),
-    "face": _Settings((64,) * 4, {"area": 10_000, "bands": 4, "softness": 0.08, "brightness": False}, 1.0),
-    "scene": _Settings((128,) * 4, {"area": 40_000, "bands": 4, "softness": 0.012, "mirror_invariant": True}),
-    "paper": _Settings(),
+_PRESETS = {
+    "texture": _Preset((128, 64, 64, 32)),
+    "face": _Preset((64,) * 4, {"area": 10_000, "bands": 4, "softness": 0.08, "brightness": False}, 1.0),
+    "scene": _Preset((128,) * 4, {"area": 40_000, "bands": 4, "softness": 0.012, "mirror_invariant": True}),
+    "paper": _Preset(),
 }
-_HANDFUL, _SIZEABLE = (5, 10), 128  # Images a class, and their side.
 _RIDGE = 0.05
 _NOISY_PIXELS = 7000  # Smaller images have noisy histograms, and need more ridge.
 
 
 def fixed_features(preset: str, rotation_invariant: bool = False) -> PyramidFeatures:
     """The featurizer of the texture, face or scene preset, which needs no training."""
-    settings = _SETTINGS[preset]
+    settings = _PRESETS[preset]
     return PyramidFeatures(
         generic_filters(settings.filters), **settings.features, rotation_invariant=rotation_invariant
     )
 
 
 @dataclass(frozen=True)
-class Method:
-    """A preset and its options. None leaves an option to the preset."""
+class Learner:
+    """A preset and its options. None leaves an option to the preset.
+
+    `rare_bins` is for `PyramidFeatures`, and only the texture preset heeds it.
+    """
 
     preset: str = "texture"
     filters: str | None = None
     classifier: str | None = None
     rotation_invariant: bool = False
+    rare_bins: bool = True
 
     def __post_init__(self) -> None:
         check_choice("preset", self.preset, PRESETS)
@@ -68,24 +70,19 @@ class Method:
         if self.rotation_invariant and self.preset != "texture":
             raise InputError(f"rotation invariance needs the texture preset, not {self.preset}")
 
-    def settled(self, dataset: Dataset, counts: np.ndarray) -> "Method":
-        """Choose discriminative filters where they measurably win: a handful of sizeable textures a class."""
-        if self.preset != "texture" or self.filters is not None or self.rotation_invariant:
-            return self
-        if not _HANDFUL[0] <= np.median(counts) <= _HANDFUL[1]:
-            return self
-        first = next((found for found in read_pictures(dataset.sources) if isinstance(found, Stack)), None)
-        return replace(self, filters="discriminative") if first and min(first.shape) >= _SIZEABLE else self
-
     def fixed_featurizer(self) -> PyramidFeatures | None:
         """The featurizer, unless it has to be learned."""
         if self.preset == "paper" or self.filters == "discriminative":
             return None
-        return fixed_features(self.preset, bool(self.rotation_invariant))
+        return self._generic_featurizer()
+
+    def _generic_featurizer(self) -> PyramidFeatures:
+        fixed = fixed_features(self.preset, bool(self.rotation_invariant))
+        return replace(fixed, rare_bins=self.rare_bins and self.preset == "texture")
 
     def featurizer(self, training: Dataset, rng: np.random.Generator) -> Featurizer:
         if self.preset != "paper":
-            fixed = self.fixed_featurizer() or fixed_features(self.preset, bool(self.rotation_invariant))
+            fixed = self.fixed_featurizer() or self._generic_featurizer()
             return (
                 add_discriminative_filters(fixed, training, rng)
                 if self.filters == "discriminative"
@@ -101,6 +98,10 @@ class Method:
         pairs = zip(dataset.sources, dataset.labels, strict=True)
         return [replace(source, views=views[label]) for source, label in pairs]
 
+    @property
+    def classifier_kind(self) -> str:
+        return self.classifier or ("mlp" if self.preset == "paper" else "discriminant")
+
     def fit_classifier(
         self,
         featurizer: Featurizer,
@@ -110,21 +111,24 @@ class Method:
         rng: np.random.Generator,
     ) -> Classifier:
         """Fit to these `rows` of `described`, whose classes are `labels`."""
-        pixels = float(np.median(described.pixels[rows]))
-        weights, start = np.ones(len(featurizer), np.float32), len(featurizer)
-        if isinstance(featurizer, PyramidFeatures):
-            weights, start = featurizer.reliability(pixels), featurizer.colour_start
-        settings = _SETTINGS[self.preset]
+        settings, pixels = _PRESETS[self.preset], float(np.median(described.pixels[rows]))
         ridge = _RIDGE * (1 + _NOISY_PIXELS / settings.features.get("area", max(pixels, 1024)))
 
         def fit(weights: np.ndarray) -> Classifier:
-            kind = self.classifier or ("mlp" if self.preset == "paper" else "discriminant")
-            if kind == "mlp":
+            if self.classifier_kind == "mlp":
                 return fit_perceptron(described.features[rows], labels, weights, rng)
-            if kind == "nearest":
+            if self.classifier_kind == "nearest":
                 return fit_nearest_neighbour(described.features[rows], labels, weights)
             return fit_centres(described.features, rows, labels, weights, ridge, settings.sphering)
 
-        grey = fit(weights * (np.arange(len(weights)) < start))
-        has_colour = described.features[rows, start:].any()
-        return ColourOrGrey(fit(weights), grey, start) if has_colour else grey
+        grey, *colour = map(fit, feature_weights(featurizer, described, rows))
+        return ColourOrGrey(colour[0], grey, colour_start(featurizer)) if colour else grey
+
+
+def feature_weights(featurizer: Featurizer, described: Described, rows: np.ndarray) -> list[np.ndarray]:
+    """How much each feature counts for grey images and, if these rows have any colour, for the others."""
+    weights, start = np.ones(len(featurizer), np.float32), colour_start(featurizer)
+    if isinstance(featurizer, PyramidFeatures):
+        weights = featurizer.reliability(float(np.median(described.pixels[rows])))
+    grey = weights * (np.arange(len(weights)) < start)
+    return [grey, weights] if described.features[rows, start:].any() else [grey]

@@ -8,15 +8,23 @@ import numpy as np
 
 from synth import parallel
 from synth.errors import InputError
-from synth.filters.windows import Seed
-from synth.recognition.batches import Progress, describe_sources, report_skipped, survey
-from synth.recognition.classify.calibration import fit_sharpness
+from synth.recognition.batches import (
+    Described,
+    Featurizer,
+    Progress,
+    describe_sources,
+    report_skipped,
+    survey,
+)
+from synth.recognition.classify.calibration import draw_folds, fit_sharpness
 from synth.recognition.classify.classifiers import Classifier
 from synth.recognition.classify.model import Recognizer
-from synth.recognition.classify.presets import Method
-from synth.recognition.datasets import Dataset, Images, Masks, as_dataset, as_generator
+from synth.recognition.classify.novelty import ClassShapes, Novelty, fit_limits, fit_shapes
+from synth.recognition.classify.presets import Learner, feature_weights
+from synth.recognition.datasets import Dataset, Images, Masks, as_dataset
 from synth.recognition.pictures import readable
 from synth.recognition.segmentation.windows import fit_window_classifier
+from synth.seeds import Seed, as_generator
 
 _WINDOW_IMAGES = 16  # For each class.
 
@@ -49,7 +57,7 @@ def train(
     preset : {"texture", "face", "scene", "paper"}
         The kind of image, or the pipeline of Liu and Cheng.
     filters : str, optional
-        "generic" or "discriminative", by default whichever suits the data. For the paper preset, "ica" or
+        "generic", the default, or "discriminative", which adds learned ones. For the paper preset, "ica" or
         "pca" filters, or its baselines on raw pixels, "pixel-pca" and "pixel-ica".
     classifier : {"discriminant", "mlp", "nearest"}, optional
         By default "mlp" for the paper preset and "discriminant" for the others.
@@ -88,12 +96,12 @@ def train(
         if preset != "texture" or rotation_invariant or any(value is not None for value in given):
             raise InputError("training on good images takes no labels, and no options but masks and threads")
         return train_inspector(images, masks, threads, progress)
-    method, rng = Method(preset, filters, classifier, rotation_invariant), as_generator(rng)
+    learner, rng = Learner(preset, filters, classifier, rotation_invariant), as_generator(rng)
     dataset, skipped = as_dataset(images, labels, masks), list[str]()
     with parallel.threads(threads):
         if patch is not None:
             dataset, skipped = survey(dataset, patch, scheduler)
-        model = fit_recognizer(dataset, method, rng, scheduler, progress)
+        model = fit_recognizer(dataset, learner, rng, scheduler, progress)
         windows = None
         if preset == "texture":
             sample, count = dataset.sample(_WINDOW_IMAGES * len(dataset.classes), rng), len(dataset.classes)
@@ -107,28 +115,51 @@ def train(
 
 def fit_recognizer(
     dataset: Dataset,
-    method: Method,
+    learner: Learner,
     rng: np.random.Generator,
     scheduler: str | None = None,
     progress: Progress = None,
 ) -> Recognizer:
     """Fit the featurizer, the classifier and its calibration."""
-    method = method.settled(dataset, dataset.counts)
-    featurizer = method.featurizer(dataset, rng)
-    described = describe_sources(featurizer, method.with_views(dataset, dataset.counts), scheduler, progress)
+    featurizer = learner.featurizer(dataset, rng)
+    described = describe_sources(featurizer, learner.with_views(dataset, dataset.counts), scheduler, progress)
     report_skipped(described.failures.values())
     dataset.subset(described.owners[described.originals()]).check_classes()
-    labels, seed = dataset.labels[described.owners], rng.integers(2**63)
-
-    def fit(rows: np.ndarray) -> Classifier:
-        return method.fit_classifier(featurizer, described, rows, labels[rows], np.random.default_rng(seed))
-
-    def held_out_scores(known: np.ndarray, held_out: np.ndarray) -> np.ndarray:
-        return fit(known).scores(described.features[held_out])
-
-    classifier = fit(np.arange(len(labels)))
-    sharpness = fit_sharpness(labels, described.owners, held_out_scores, rng)
+    parts = fit_described(learner, featurizer, described, dataset.labels[described.owners], rng)
     skipped = tuple(described.failures.values())
-    return Recognizer(
-        dataset.classes, method.preset, featurizer, classifier, sharpness, dataset.units, skipped=skipped
-    )
+    return Recognizer(dataset.classes, learner.preset, featurizer, dataset.units, *parts, skipped=skipped)
+
+
+def fit_described(
+    learner: Learner,
+    featurizer: Featurizer,
+    described: Described,
+    labels: np.ndarray,
+    rng: np.random.Generator,
+) -> tuple[Classifier, float, tuple[Novelty, ...]]:
+    """Fit to all rows, and to each fold's, to see how new images score. `labels` has each row's class."""
+    seed, everything = rng.integers(2**63), np.arange(len(labels))
+    weightings = feature_weights(featurizer, described, everything)
+
+    def fit(rows: np.ndarray) -> tuple[Classifier, list[ClassShapes]]:
+        known, log_distances = (rows, labels[rows]), learner.classifier_kind != "mlp"
+        classifier = learner.fit_classifier(featurizer, described, *known, np.random.default_rng(seed))
+        return classifier, [fit_shapes(described.features, *known, one, log_distances) for one in weightings]
+
+    def test(fold: tuple[np.ndarray, np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The held-out rows' scores and distances: without their colour, and then with it."""
+        (classifier, shapes), found = fit(fold[0]), []
+        for shape, weights in zip(shapes, weightings, strict=True):
+            features = described.features[fold[1]] * (weights > 0)
+            found.append((scores := classifier.scores(features), shape.distances(features, scores)))
+        return found
+
+    (classifier, shapes), folds = fit(everything), draw_folds(labels, described.owners, rng)
+    if not folds:
+        return classifier, 1.0, ()
+    novelties = []
+    for shape, *outcomes in zip(shapes, *parallel.thread_map(test, folds), strict=True):
+        scores, distances = map(np.concatenate, zip(*outcomes, strict=True))
+        novelties.append(Novelty(shape, fit_limits(distances, scores.argmax(1), labels.max() + 1)))
+    truth = labels[np.concatenate([tested for _, tested in folds])]
+    return classifier, fit_sharpness(scores, truth), tuple(novelties)

@@ -9,7 +9,7 @@ from synth.errors import InputError
 from synth.files import PathLike
 from synth.recognition.batches import Featurizer, Progress, describe_sources, report_skipped
 from synth.recognition.classify.model import Recognizer
-from synth.recognition.classify.presets import Method
+from synth.recognition.classify.presets import Learner
 from synth.recognition.datasets import Images, Masks, as_sources
 from synth.recognition.pictures import in_units, learn_units
 
@@ -56,7 +56,9 @@ def features(
     featurizer: Featurizer | None
     units = None
     if model is None:
-        featurizer = Method(preset or "texture", rotation_invariant=rotation_invariant).fixed_featurizer()
+        featurizer = Learner(
+            preset or "texture", None, None, rotation_invariant, rare_bins=False
+        ).fixed_featurizer()
     elif preset is not None or rotation_invariant:
         raise InputError("a model fixes its features; leave out the preset and rotation invariance")
     else:

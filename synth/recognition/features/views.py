@@ -1,8 +1,11 @@
 """Other views of each training image, which show the classifier what to ignore. The image itself is first."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import islice
 
 import numpy as np
+from scipy import ndimage
 
 from synth.recognition.geometry import centre, crop, mirrored, patch_corners, resized, turned
 from synth.recognition.pictures import Views
@@ -10,20 +13,20 @@ from synth.spectral.stack import Stack
 
 _PLENTY = 10_000  # Images, past which more views cost much and add little.
 _FEW = 4  # Images in a class, at or below which they are cut into patches.
-_ZOOM_SIDE = 64
+_CLASS_VIEWS, _ALL_VIEWS = 120, 30_000  # The fewer images there are, the more views each gets.
+_ZOOM_SIDE, _LARGEST_SIDE = 64, 1024
 _SMALLEST_PATCH = 32
 _PATCHES = 12  # Of each size, from each image.
 
 
 def training_views(preset: str, count: int, total: int) -> Views | None:
     """Choose the views for a class that has `count` of the `total` training images."""
-    if preset == "texture" and count <= _FEW:
-        return _patches
+    if preset == "texture" and (count <= _FEW or total <= _PLENTY):
+        wanted = max(min(_CLASS_VIEWS // count, _ALL_VIEWS // total), 3)
+        return partial(_texture_views, wanted, count <= _FEW)
     if preset in ("face", "scene") and count == 1:
         return _framings
-    if preset in ("scene", "paper") or total > _PLENTY:
-        return None
-    return _zooms if preset == "texture" else _mirrors
+    return _mirrors if preset == "face" and total <= _PLENTY else None
 
 
 def _mirrors(picture: Stack) -> Iterator[Stack]:
@@ -39,18 +42,36 @@ def _framings(picture: Stack) -> Iterator[Stack]:
         yield crop(picture, y, x, height - down, width - across)
 
 
-def _zooms(picture: Stack) -> Iterator[Stack]:
+def _texture_views(wanted: int, patches: bool, picture: Stack) -> Iterator[Stack]:
+    yield from islice(_changes(picture), wanted)
+    if patches:
+        yield from _patches(picture)
+
+
+def _changes(picture: Stack) -> Iterator[Stack]:
+    """What another photograph of the same surface might look like, the most useful first."""
     yield picture
     if min(picture.shape) < _ZOOM_SIDE:
         yield turned(picture, 2)
-    else:
-        yield turned(resized(picture, 0.7), 2)
-        yield resized(centre(picture, 1024), 1.3)
+        return
+    yield turned(resized(picture, 0.7), 2)
+    picture = centre(picture, _LARGEST_SIDE)
+    planes, side = picture.planes, min(picture.shape) // 2
+    quarters = [crop(picture, y, x, side, side) for y, x in patch_corners(picture, side)]
+    yield resized(picture, 1.3)
+    yield Stack(0.6 * planes, picture.usable)
+    yield Stack(np.minimum(1.5 * planes, max(planes.max(), 1)), picture.usable)
+    yield Stack(ndimage.gaussian_filter(planes, 0.7, axes=(1, 2)), picture.usable)
+    yield from quarters[:1]
+    yield mirrored(picture)
+    grain = np.random.default_rng(0).standard_normal(picture.shape, np.float32)
+    yield Stack(planes + 0.15 * planes.std() * grain, picture.usable)
+    yield turned(picture, 1)
+    yield from quarters[:0:-1][:2]
 
 
 def _patches(picture: Stack) -> Iterator[Stack]:
     """Patches of every size from half the image down, so that images of any size are recognized."""
-    yield from _zooms(picture)
     side = min(picture.shape) // 2
     while side >= _SMALLEST_PATCH:
         corners = patch_corners(picture, side)

@@ -9,11 +9,10 @@ import numpy as np
 from synth import parallel
 from synth.errors import InputError, check_choice, check_number
 from synth.files import PathLike, check_output
-from synth.filters.windows import Seed
+from synth.filters.windows import Seed, as_generator
 from synth.images import list_images
 from synth.recognition.batches import Progress, report_skipped
 from synth.recognition.classify.presets import fixed_features
-from synth.recognition.datasets import as_generator
 from synth.recognition.features.pyramid import PyramidFeatures
 from synth.recognition.pictures import Source, in_units, learn_units
 from synth.recognition.retrieval.choices import METHODS, PRESETS, STATISTICS
