@@ -173,6 +173,13 @@ def test_controls_in_python_are_matched_to_the_exemplar_or_to_a_models_sample(gr
     np.testing.assert_array_equal(equalized, synth.equalize(sample, 0.5, 0.1))
 
 
+@pytest.mark.parametrize("control", [[], ["--control", "spectrum"], ["--control", "original"]])
+def test_a_black_and_white_exemplar_gets_the_greys_that_it_needs(run, gravel, control):
+    synth.write_image("in.png", gravel[:32, :32] > 120)
+    run("texture", "in.png", "-o", "out.png", "--luminance", 0.4, "--contrast", 0.1, *control, *QUICK)
+    assert measured("out.png") == pytest.approx((0.4, 0.1), abs=3e-5)
+
+
 def test_the_original_is_the_exemplars_middle(gravel):
     np.testing.assert_array_equal(synth.texture(gravel, (32, 40), control="original"), gravel[32:64, 28:68])
     for exemplar, size, message in [(gravel, 97, "96x96"), ([gravel] * 2, 32, "one exemplar")]:

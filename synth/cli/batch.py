@@ -15,6 +15,7 @@ from synth.cli.names import lossless_names, numbered, paths_among
 from synth.cli.runs import Run
 from synth.cli.tasks import Outcome, Task, draw_from_files
 from synth.errors import InputError
+from synth.examples import with_example_names
 from synth.files import check_output_folder, claim_outputs
 
 
@@ -91,7 +92,7 @@ def _draw_each(
         outcomes = map_runs(partial(draw_from_files, read, seeds), items, options, run.scheduler)
         for file, outcome in zip(inputs, outcomes, strict=True):
             for level, message in outcome.messages:
-                logging.getLogger("synth").log(level, "%s: %s", file, message)
+                logging.getLogger("synth").log(level, "%s: %s", with_example_names(str(file)), message)
             yield file, seeds[0], outcome
 
 

@@ -1,6 +1,7 @@
 """Give an image a mean luminance and an RMS contrast that are exact in the values that get saved."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,7 +24,7 @@ def equalize(image: ImageLike, luminance: float | None = None, contrast: float |
     Parameters
     ----------
     image : ndarray, Image or Pillow image
-        Of 8 or 16 bits, or floats. Transparent pixels are left out, and left as they are.
+        Of 8 or 16 bits, or floats. One of 1 bit gets 8. Transparent pixels neither count nor change.
     luminance : float, optional
         The mean luminance. By default the image's own.
     contrast : float, optional
@@ -63,11 +64,18 @@ def check_aims(luminance: float | None, contrast: float | None) -> None:
 
 
 def check_has_white(dtype: np.dtype) -> None:
-    if dtype.kind != "f" and full_scale(dtype) == 1:
+    if dtype.kind in "iu" and full_scale(dtype) == 1:
         raise InputError(
             f"luminance and contrast run from black to white, and {dtype} pixels have no agreed white; "
             "convert the image to 8 or 16 bits, or to floats"
         )
+
+
+def with_greys(image: Image, dtype: np.dtype) -> tuple[Image, np.dtype]:
+    """An image and the dtype to save it in, with 8 bits in place of 1."""
+    if dtype.kind == "b":
+        return replace(image, pixels=image.pixels * np.uint8(255)), np.dtype(np.uint8)
+    return image, dtype
 
 
 def luminance_and_contrast(image: Image) -> tuple[float, float]:
@@ -89,6 +97,7 @@ def equalized(
 ) -> tuple[np.ndarray, float]:
     """The equalized pixels in ``dtype``, whose scale the image must have, and the share that was clipped."""
     check_has_white(dtype)
+    image, dtype = with_greys(image, dtype)
     white, colours = full_scale(dtype), _visible_colours(image)
     grey = to_grey(colours)[0]
     own = np.array([grey.mean(), grey.std() if np.ptp(grey) else 0])

@@ -15,7 +15,13 @@ from synth.model.held_out import HeldOut, measure_held_out
 from synth.model.model import Model
 from synth.synthesis.settings import Settings
 from synth.synthesis.stimuli.controls import middle, random_phases, shuffled_pixels
-from synth.synthesis.stimuli.luminance import check_aims, check_has_white, equalized, warn_of_clipping
+from synth.synthesis.stimuli.luminance import (
+    check_aims,
+    check_has_white,
+    equalized,
+    warn_of_clipping,
+    with_greys,
+)
 
 Control = Literal["spectrum", "pixels", "original"]
 Sampler = Callable[[Settings], np.ndarray]
@@ -83,6 +89,8 @@ class Stimulus:
 
     def _present(self, image: Image, dtype: np.dtype, settings: Settings) -> np.ndarray:
         """The pixels to save. Noise comes here as floats, so that it is rounded and clipped only once."""
+        if self.control == "spectrum":
+            image, dtype = with_greys(image, dtype)
         if self._equalizes:
             pixels, clipped = equalized(image, dtype, self.luminance, self.contrast)
         else:
