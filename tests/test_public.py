@@ -4,9 +4,11 @@ Release 0.1.0 saved texture-v1.npz of WOOD, and pattern-v1.npz of CHECKS, by
 ``synth.analyze(image, quality="draft", filters="pca")``.
 """
 
+import ast
 import inspect
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +46,28 @@ def test_every_kind_of_seed_repeats_and_a_bad_one_is_named(call):
 )
 def test_help_shows_the_samplers_options(name):
     assert set(OPTIONS) <= set(inspect.signature(getattr(synth, name)).parameters)
+
+
+def test_models_and_masks_may_be_given_as_their_files(tmp_path):
+    paths = tmp_path / "model.npz", str(tmp_path / "mask.png")
+    model, mask = synth.analyze(GREY, quality="draft"), np.pad(np.ones((16, 16), bool), 8)
+    model.save(paths[0])
+    synth.write_image(paths[1], mask)
+    for call in [
+        lambda model, mask: synth.texture(model, rng=0, **QUICK),
+        lambda model, mask: synth.texture(GREY, mask=mask, rng=0, **QUICK),
+        lambda model, mask: synth.inpaint(GREY, mask, source=model, rng=0, **QUICK),
+        lambda model, mask: synth.compare(model, GREY.T).second,
+        lambda model, mask: synth.histograms(GREY, mask=mask).shares,
+    ]:
+        np.testing.assert_array_equal(call(*paths), call(model, mask))
+
+
+def test_no_two_classes_share_a_name():
+    trees = [ast.parse(path.read_bytes()) for path in Path(synth.__file__).parent.rglob("*.py")]
+    classes = [node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ClassDef)]
+    names = Counter(node.name.lstrip("_") for node in classes)
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_a_sampling_command_imports_no_slow_library(tmp_path):

@@ -97,6 +97,11 @@ def size_of(size: tuple[int, int] | None, keywords: Mapping[str, Any]) -> Any:
     return size or (layout and layout.pixels.shape[:2])
 
 
+def is_on_torus(keywords: Mapping[str, Any]) -> bool:
+    """Whether a texture made with these keywords is sure to tile."""
+    return keywords.keys().isdisjoint({"guide", "draft"}) and keywords.get("control") != "original"
+
+
 def likeness_of(sources: Sequence[Image | Model]) -> Image:
     """An image with the dtype, channels and metadata of a sample of these exemplars or models."""
     from synth.model.exemplar import alike

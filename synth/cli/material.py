@@ -39,4 +39,5 @@ def command(
     keywords = exemplars.with_images_read(given)
     function = partial(synth.material, size=size, **keywords)
     size = exemplars.size_of(size, keywords)
-    run.make(maps.task_of_maps(function, sources, run, normals, size=size, tileable="guide" not in given))
+    tileable = exemplars.is_on_torus(given)
+    run.make(maps.task_of_maps(function, sources, run, normals, size=size, tileable=tileable))

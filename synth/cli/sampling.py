@@ -20,7 +20,7 @@ class SamplingCommand(common.Command):
     """An option stands under one title in every sampling command."""
 
     sections: ClassVar = {
-        "Exemplar": ["even_lighting", "scale", "lattice"],
+        "Exemplar": ["even_lighting", "lattice"],
         "Guides": ["guide", "exemplar_guide", "guide_strength", "draft"],
         "Sets of maps": ["maps", "normals"],
         "Stimuli": ["luminance", "contrast", "control", "manifest"],

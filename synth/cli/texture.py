@@ -65,7 +65,7 @@ def _task(size: tuple[int, int] | None, keywords: dict[str, Any], *files: Path) 
         [like],
         exemplars.size_of(size, keywords),
         shown=shown,
-        tileable="guide" not in keywords,
+        tileable=exemplars.is_on_torus(keywords),
         files=files,
         analyses=True,
     )

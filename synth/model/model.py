@@ -1,13 +1,16 @@
 """An exemplar's spectral representation: all that the sampler is told about it."""
 
+import os
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from synth.archive import save_archive
 from synth.files import PathLike
 from synth.guides.lattice import Lattice
-from synth.images import Image, Metadata
+from synth.images import Image, Metadata, read_image
 from synth.model.channels import Channels
 from synth.model.file import KIND, VERSION, read_fields
 from synth.model.grid import Grid
@@ -133,3 +136,10 @@ class Model:
     def load(path: PathLike) -> "Model":
         """Load a model written by `save` or by ``synth analyze``."""
         return Model(**read_fields(path))
+
+
+def opened(source: Any) -> Any:
+    """The model or the image in the file that ``source`` names. Anything but a path is returned as it is."""
+    if not isinstance(source, str | os.PathLike):
+        return source
+    return Model.load(source) if Path(source).suffix.lower() == ".npz" else read_image(source, allow_nan=True)

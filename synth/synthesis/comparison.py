@@ -17,7 +17,7 @@ from synth.images import Image, ImageLike, as_image, full_scale, read_image
 from synth.model.channels import Channels, fit_channels
 from synth.model.exemplar import Exemplar, as_exemplar, convert, listed
 from synth.model.held_out import HeldOut, measure_held_out
-from synth.model.model import Model
+from synth.model.model import Model, opened
 from synth.spectral.comparison import Comparison
 from synth.spectral.describe import MAX_LEVELS, bank_for, stack_of, with_channels
 from synth.spectral.histograms import measure
@@ -31,8 +31,8 @@ class _UnseenColour(Exception):
 
 
 def compare(
-    first: ImageLike | Model,
-    second: ImageLike | Sequence[ImageLike | PathLike],
+    first: ImageLike | Model | PathLike,
+    second: ImageLike | PathLike | Sequence[ImageLike | PathLike],
     *,
     filters: str | Bank | PathLike | None = None,
     levels: int | None = None,
@@ -47,9 +47,9 @@ def compare(
 
     Parameters
     ----------
-    first : ndarray, Image or Model
+    first : ndarray, Image, Model or path
         The reference, such as an exemplar.
-    second : ndarray or Image, or a list of them or of files
+    second : ndarray, Image or path, or a list of them
         The image to measure, such as a sample. A list is measured with one bank and one set of bins.
     filters : {"kmeans", "ica", "pca", "classic"}, Bank or path, optional
         The kind of 5x5 filter to learn from `first`, or a bank. By default the held-out filters of the error
@@ -76,7 +76,7 @@ def compare(
     >>> sample.mean["l1"] < sample.halves < other.mean["l1"]
     True
     """
-    chosen, sources, wrap = read_filters(filters), listed(second), bool(wrap)
+    first, chosen, sources, wrap = opened(first), read_filters(filters), listed(second), bool(wrap)
     if levels is not None:
         check_number("levels", levels, int, 1, MAX_LEVELS)
         if chosen is None:

@@ -10,9 +10,10 @@ import numpy as np
 
 from synth import parallel
 from synth.errors import InputError
+from synth.files import PathLike
 from synth.images import Image, check_size
 from synth.model.exemplar import Exemplar, Masks, Picture, as_exemplars, listed
-from synth.model.model import Model
+from synth.model.model import Model, opened
 from synth.model.recipes import TEXTURE
 from synth.model.scaling import rescaled
 from synth.synthesis.layouts import Guides, LatticeChoice, Layout
@@ -100,7 +101,7 @@ def texture_plan(
 
 
 def texture_sampler(
-    exemplar: Picture | Sequence[Picture] | Model,
+    exemplar: Any,
     size: Size | None,
     settings: Settings,
     *,
@@ -114,6 +115,7 @@ def texture_sampler(
 ) -> Sampler:
     """Do the work of `texture` that all seeds share, and return the function that does the rest."""
     as_size(size, (1, 1))
+    exemplar = opened(exemplar)
     reading, layout = Reading(mask, even_lighting, scale), Layout(**placing)
     stimulus, images = Stimulus(luminance, contrast, control), listed(exemplar)
     if control is not None and layout.shape is None and not isinstance(exemplar, Model):
@@ -127,7 +129,7 @@ def texture_sampler(
 
 @takes_options
 def texture(
-    exemplar: Picture | Sequence[Picture] | Model,
+    exemplar: Picture | Sequence[Picture] | Model | PathLike,
     size: Size | None = None,
     *,
     mask: Masks = None,
@@ -147,7 +149,7 @@ def texture(
 
     Parameters
     ----------
-    exemplar : ndarray, Image, a list of them, or Model
+    exemplar : ndarray, Image, a list of them, Model or path
         At least 16x16, shaped (height, width) or (height, width, channels). Transparent pixels are left out.
         Several exemplars pool their windows; the result has the depth of the deepest, and colour if any has.
     size : int or (height, width), optional
@@ -171,8 +173,8 @@ def texture(
         An earlier sample whose layout to keep, at another quality or size.
     luminance, contrast : float, optional
         Give the result this mean luminance and RMS contrast, on a scale of 0 to 1. See `synth.equalize`.
-    control : {"spectrum", "pixels"}, optional
-        In place of a sample, make noise with the exemplar's amplitude spectrum, or shuffle its pixels.
+    control : {"spectrum", "pixels", "original"}, optional
+        In place of a sample: noise with the exemplar's spectrum, its pixels shuffled, or its middle.
     **options
         ``quality``, ``rng``, ``threads`` and the others of `synth.Options`.
 

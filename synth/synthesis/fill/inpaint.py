@@ -13,7 +13,7 @@ from synth.errors import InputError, check_number
 from synth.images import Image, ImageLike, as_image, as_mask, full_scale
 from synth.model.analysis import can_teach
 from synth.model.exemplar import MIN_SIDE, Exemplar, as_exemplar, convert
-from synth.model.model import Model
+from synth.model.model import Model, opened
 from synth.synthesis.batches import repeat
 from synth.synthesis.fill.edges import edges_meet
 from synth.synthesis.fill.filling import Filling
@@ -145,7 +145,7 @@ def inpaint(
         Fill where the mask is black instead.
     grow : int
         Widen the holes by this many pixels.
-    source : ndarray, Image or Model, optional
+    source : ndarray, Image, Model or path, optional
         A texture to fill the holes with, in place of their surroundings.
     source_mask : array_like, optional
         Take texture only from where this is white: in the source if there is one, or else in the image.
@@ -183,5 +183,5 @@ def inpaint(
         # Whether the last channel is opacity must not depend on the hole either.
         pixels = np.where(free[..., None], subject.image.pixels[~free][0], subject.image.pixels)
         subject.image = replace(subject.image, has_alpha=as_image(pixels, allow_nan=True).has_alpha)
-    fill = partial(_filled, subject, free, source, source_mask, tile)
+    fill = partial(_filled, subject, free, opened(source), source_mask, tile)
     return fill(**options) if count is None else repeat(fill, count, options)
