@@ -164,6 +164,21 @@ def test_a_count_gives_the_files_of_single_seeds(run, words, made):
     assert Path(made).read_bytes() == Path(made.replace("-2", "")).read_bytes()
 
 
+def test_pooled_exemplars_have_a_guide_each(run):
+    words = [
+        "--guide",
+        "masks/a.png",
+        "--exemplar-guide",
+        "masks/a.png",
+        "--exemplar-guide",
+        "masks/sub/b.png",
+    ]
+    run("texture", "photos", "-o", "out.png", *words, *QUICK)
+    images, guides = ([pixels(f"{one}/a.png"), pixels(f"{one}/sub/b.png")] for one in ("photos", "masks"))
+    expected = synth.texture(images, guide=guides[0], exemplar_guide=guides, **OPTIONS)
+    assert np.array_equal(pixels("out.png"), expected)
+
+
 def test_help_leads_with_what_most_people_need(run):
     first, rest = run("texture", "--help").stdout.split("\nOptions:")[1].split("\n\n", 1)
     assert all(f" --{name} " in first for name in ("output", "size", "seed", "quality"))

@@ -46,8 +46,10 @@ guide_options = sampling.stacked(
     click.option(
         "--exemplar-guide",
         type=common.IN_FILE,
+        multiple=True,
         metavar="SOURCE",
-        help="Where TARGET's colours or values lie in the exemplar.  [default: its lightness]",
+        help="Where TARGET's colours or values lie in the exemplar. Give one for each exemplar.  "
+        "[default: its lightness]",
     ),
     click.option("--guide-strength", type=float, metavar="F", help="How closely to follow.  [default: 1]"),
     click.option(
@@ -85,7 +87,7 @@ def with_images_read(keywords: Mapping[str, Any]) -> dict[str, Any]:
 
     def read(value: Any) -> Any:
         if isinstance(value, tuple) and isinstance(value[0], Path):
-            return list(map(read, value))
+            return list(map(read, value)) if len(value) > 1 else read(value[0])
         return synth.read_image(value) if isinstance(value, Path) else value
 
     return {name: read(value) for name, value in keywords.items()}

@@ -8,7 +8,7 @@ import click
 
 import synth
 from synth.cli import batch, common, exemplars, sampling, stimuli
-from synth.cli.names import list_inputs
+from synth.cli.names import list_inputs, paths_among
 from synth.cli.runs import Run
 from synth.cli.tasks import Task
 
@@ -39,14 +39,13 @@ def command(sources: tuple[Path, ...], run: Run, size: tuple[int, int] | None = 
     synth texture photos -o textures --even-lighting
     """
     read = partial(_task, size, exemplars.with_images_read(given))
-    guides = [given[name] for name in ("guide", "exemplar_guide", "draft") if name in given]
-    masks = given.get("mask", ())
+    others = paths_among(given)
     if not batch.is_batch(sources, run.output):
-        run.make(read(*(file for source in sources for file in list_inputs(source, [*masks, *guides]))))
-    elif len(masks) > 1:
-        raise click.UsageError("a second --mask needs OUT to be an image, not a folder")
+        run.make(read(*(file for source in sources for file in list_inputs(source, others))))
+    elif any(len(given.get(name, ())) > 1 for name in ("mask", "exemplar_guide")):
+        raise click.UsageError("a second --mask or --exemplar-guide needs OUT to be an image, not a folder")
     else:
-        batch.make_each(run, read, sources, [*masks, *guides])
+        batch.make_each(run, read, sources, others)
 
 
 def _task(size: tuple[int, int] | None, keywords: dict[str, Any], *files: Path) -> Task:
