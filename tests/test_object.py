@@ -79,7 +79,7 @@ def test_a_cut_outs_hidden_colours_influence_nothing():
         ({"fixed": FIXED, "border": 2}, "not both"),
         ({"border": 20}, "from 0 to 19, not 20"),
         ({"border": -1}, "from 0 to 19"),
-        ({"model": "model.npz"}, "Model.load"),
+        ({"model": 3}, "Model.load"),
     ],
 )
 def test_bad_boundaries(options, message):

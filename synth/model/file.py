@@ -182,4 +182,6 @@ def _read_level(archive: Archive, prefix: str, planes: int, guides: int) -> Leve
         _bounded(archive, prefix + "amplitudes", np.complex64, (len(frequencies), planes)),
     )
     shares = _shares(archive, prefix + "shares", (groups, filters, BINS))
-    return Level((float(scale[0]), float(scale[1])), support, weights, spans, shares, noise, guides)
+    means = archive.array(prefix + "means", np.float16, shares.shape) if prefix + "means" in archive else None
+    _require(archive, prefix + "means", means is None or (np.abs(means - 0.5) <= 0.5).all())
+    return Level(tuple(scale.tolist()), support, weights, spans, shares, noise, guides, means=means)

@@ -1,6 +1,6 @@
 """What the sampler knows of one scale of an exemplar."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -38,6 +38,9 @@ class Level:
         The detail that this level adds to the coarser one.
     guides
         How many of the last planes are guides, which the filters see and no sampler changes.
+    means
+        Float16, like ``shares``: the mean place of the responses inside each bin, from 0 to 1. Only objects
+        have them, since the Gibbs chain cannot match one closely without.
     """
 
     scale: tuple[float, float]
@@ -47,6 +50,7 @@ class Level:
     shares: np.ndarray
     noise: Noise
     guides: int = 0
+    means: np.ndarray | None = field(default=None, kw_only=True)
 
     @property
     def channels(self) -> int:

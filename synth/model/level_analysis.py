@@ -76,12 +76,14 @@ class _Source(NamedTuple):
         places = np.concatenate([loudest, rng.choice(places, min(count, len(places)), replace=False)])
         return self.flat[places[:, None] + self.offsets]
 
-    def histograms(self, weights: np.ndarray, spans: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def histograms(
+        self, weights: np.ndarray, spans: np.ndarray, rng: np.random.Generator, means: np.ndarray | None
+    ) -> np.ndarray:
         places = np.flatnonzero(self.counted)
         if len(places) > _COUNTED_WINDOWS:
             places = np.sort(rng.choice(places, _COUNTED_WINDOWS, replace=False))
         return count_windows(
-            np.array([self.flat[offset:][places] for offset in self.offsets]), weights, spans
+            np.array([self.flat[offset:][places] for offset in self.offsets]), weights, spans, means
         )
 
 
@@ -159,9 +161,10 @@ def analyze_level(
     weights = grouped_filters(chosen, count, windows, support[:channels], recipe, rng)
     spans = _spans(weights, windows.mean(0), np.concatenate([sample[:_SPAN_WINDOWS] for sample in samples]))
 
-    each = frequencies(np.array([source.histograms(weights, spans, rng) for source in sources]))
+    means = np.zeros((*weights.shape[:2], BINS), np.float16) if framed else None
+    each = frequencies(np.array([source.histograms(weights, spans, rng, means) for source in sources]))
     if shares is None:
         pooled = np.tensordot(portions, each, 1)
     else:
         pooled = blend(each.reshape(len(each), -1, BINS), bin_edges(spans).reshape(-1, BINS + 1), portions)
-    return Level(scale, support, weights, spans, pooled.reshape(each.shape[1:]), noise, guides)
+    return Level(scale, support, weights, spans, pooled.reshape(each.shape[1:]), noise, guides, means=means)

@@ -111,7 +111,8 @@ class Model:
         for index, level in enumerate(self.levels):
             parts = {
                 name: np.asarray(getattr(level, name))
-                for name in ("scale", "support", "weights", "spans", "shares")
+                for name in ("scale", "support", "weights", "spans", "shares", "means")
+                if getattr(level, name) is not None
             }
             arrays |= {
                 f"level_{index}_{name}": array for name, array in (parts | level.noise._asdict()).items()

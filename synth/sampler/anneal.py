@@ -21,9 +21,11 @@ _LEAST_PIXELS = 16
 class Sweeper(Protocol):
     """One level's image, and a way to sweep it."""
 
-    planes: np.ndarray
     memory: dict[str, np.ndarray]
     """All that later sweeps depend on; writing saved values into these arrays resumes a run."""
+
+    @property
+    def planes(self) -> np.ndarray: ...
 
     def sweep(self, number: int, count: int, temperature: float, rng: np.random.Generator) -> float: ...
 

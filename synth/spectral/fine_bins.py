@@ -40,7 +40,12 @@ _BLOCKS_PER_FLUSH = (2**_DIGITS - 1) * LANES // BLOCK
 
 def bin_edges(spans: np.ndarray) -> np.ndarray:
     """The ``BINS + 1`` edges for each (centre, reach) pair along the last axis of ``spans``."""
-    even = np.linspace(-1, 1, BINS + 1)
+    return responses_at(spans, np.arange(BINS + 1))
+
+
+def responses_at(spans: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """The responses at ``places`` counted in bins, so that 2.5 is about the middle of the third bin."""
+    even = places / (BINS / 2) - 1
     return spans[..., :1] + spans[..., 1:] * ((1 - _SOFTNESS) * even / (1 - _SOFTNESS * np.abs(even)))
 
 
@@ -134,8 +139,21 @@ def count_blocks(
                     counts[row // _DIGITS, b] += count_nonzero(bits & (1 << b)) << row % _DIGITS
 
 
-def count_windows(windows: np.ndarray, weights: np.ndarray, spans: np.ndarray) -> np.ndarray:
-    """The (groups, filters, BINS) counts of (groups, filters, taps) ``weights`` on (taps, count) windows."""
+@kernel
+def _add_places(codes: np.ndarray, count: int, sums: np.ndarray) -> None:
+    """Add the places of the first ``count`` windows' responses inside their bins to (filters, BINS) sums."""
+    for window in range(count):
+        for f, code in enumerate(codes[window // BLOCK, :, window % BLOCK]):
+            sums[f, np.uint64(code >> FRACTION_BITS)] += code & 2**FRACTION_BITS - 1
+
+
+def count_windows(
+    windows: np.ndarray, weights: np.ndarray, spans: np.ndarray, places: np.ndarray | None = None
+) -> np.ndarray:
+    """The (groups, filters, BINS) counts of (groups, filters, taps) ``weights`` on (taps, count) windows.
+
+    ``places``, of that shape too, gets the mean place of the responses inside each bin, from 0 to 1.
+    """
     (taps, count), (groups, filters, _) = windows.shape, weights.shape
     pairs = np.append(np.arange(taps), [-1] * (taps % 2)).astype(int).reshape(-1, 2)
     unit = pixel_unit(weights, spans)
@@ -151,8 +169,13 @@ def count_windows(windows: np.ndarray, weights: np.ndarray, spans: np.ndarray) -
         counted.ravel(),
         np.arange(len(words)) * words[0].size,
     )
-    counts, codes = np.zeros((groups, filters, BINS), np.int64), np.empty((1, filters, BLOCK), np.uint16)
+    counts, sums = np.zeros((2, groups, filters, BINS), np.int64)
+    codes = np.empty((1 if places is None else len(words), filters, BLOCK), np.uint16)
     tally = new_tally(filters)
     for group in range(groups):
         count_blocks(*layout, weights[group], spans[group], tally, codes, counts[group])
+        if places is not None:
+            _add_places(codes, count, sums[group])
+    if places is not None:
+        places[:] = (sums / np.maximum(counts, 1) + 0.5) / 2**FRACTION_BITS
     return counts

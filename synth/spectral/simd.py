@@ -2,7 +2,7 @@
 
 LLVM will not keep a block of accumulators in registers across a loop, or look a table up with a
 shuffle, unless the code is written on vectors. These are plain LLVM vectors, which compile everywhere
-and split into whatever registers there are. Only `lookup` and `add_pair_products` name instructions.
+and split into whatever registers there are. Only a few name instructions, and each has a plain twin.
 
 Float vectors take ``+ - * /``, integer vectors ``+ - * & | ^ << >>``; a scalar operand is broadcast.
 Arrays must be C-contiguous and are indexed flat, whatever their shape.
@@ -19,6 +19,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
+ROWS = 8
 _FEATURES = (
     config.CPU_FEATURES if config.CPU_FEATURES is not None else binding.get_host_cpu_features().flatten()
 )
@@ -351,20 +352,49 @@ def lookup(typing: Any, table: Any, index: Any) -> Any:
     return table(table, index), emit
 
 
-@intrinsic
-def count_bits(typing: Any, a: Any) -> Any:
-    """How many bits are set in each lane of an integer vector."""
-    return _lanewise(lambda builder, x: _call(builder, "ctpop", x), a)
+def _short_loader(lanes: int) -> Any:
+    @intrinsic
+    def load(typing: Any, array: Any, index: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return builder.load(_pointer(context, builder, signature, values, lanes), align=1)
+
+        return Vector(types.int16, lanes)(array, index), emit
+
+    return load
+
+
+load_shorts = _short_loader(LANES)
+"""``load_shorts(array, index)``: values of an int16 array that keep their 16 bits, so sums wrap around."""
+load_short_rows = _short_loader(ROWS * LANES)
 
 
 @intrinsic
-def add_bits(typing: Any, a: Any, b: Any, c: Any) -> Any:
-    """Add three integer vectors bit by bit, as 512 full adders: the sums and the carries."""
-
+def store_shorts(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        x, y, z = values
-        odd = builder.xor(x, y)
-        carries = builder.or_(builder.and_(odd, z), builder.and_(builder.not_(odd), x))
-        return context.make_tuple(builder, signature.return_type, [builder.xor(odd, z), carries])
+        builder.store(values[2], _pointer(context, builder, signature, values, vector.lanes), 1)
+        return context.get_dummy_value()
 
-    return types.UniTuple(INTS, 2)(INTS, INTS, INTS), emit
+    return types.none(array, index, vector), emit
+
+
+@intrinsic
+def in_rows(typing: Any, a: Any) -> Any:
+    """`ROWS` copies of a vector, end to end."""
+    rows = Vector(a.element, ROWS * a.lanes)
+    return _lanewise(lambda builder, x: _join(builder, [x] * ROWS), a, result=rows)
+
+
+@intrinsic
+def multiply_fraction(typing: Any, a: Any, b: Any) -> Any:
+    """``a * b / 32768`` for `LANES` 16-bit integers, rounded to the nearest."""
+
+    def build(builder: Any, x: Any, y: Any) -> Any:
+        if _HAS_AVX2:
+            kind = ir.FunctionType(x.type, [x.type] * 2)
+            instruction = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx2.pmul.hr.sw")
+            return builder.call(instruction, [x, y])
+        product = builder.mul(*(builder.sext(one, ir.VectorType(_INDEX, LANES)) for one in (x, y)))
+        rounded = builder.add(product, _constant(2**14, product))
+        return builder.trunc(builder.lshr(rounded, _constant(15, product)), x.type)
+
+    return _lanewise(build, a, b)

@@ -1,5 +1,6 @@
 """Objects: the same sampler, with fixed pixels as its boundary condition."""
 
+import os
 from numbers import Integral
 from typing import Unpack
 
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from synth import parallel
 from synth.errors import InputError, check_number
+from synth.files import PathLike
 from synth.images import Image, as_mask
 from synth.model.analysis import build_model
 from synth.model.exemplar import MIN_SIDE, Exemplar, as_image
@@ -51,7 +53,7 @@ def object(
     *,
     border: int | None = None,
     fixed: ArrayLike | None = None,
-    model: Model | None = None,
+    model: Model | PathLike | None = None,
     **options: Unpack[Options],
 ) -> np.ndarray:
     """Redraw an object from noise, given its histograms and some fixed pixels.
@@ -64,7 +66,7 @@ def object(
         The width of the fixed border. By default 3, or the pixels that `model` was made with.
     fixed : array_like, optional
         In place of a border, a mask that is white where pixels stay as they are.
-    model : Model, optional
+    model : Model or path, optional
         From `synth.analyze` with a border or fixed pixels.
     **options
         ``quality``, ``rng``, ``threads`` and the others of `synth.Options`.
@@ -77,6 +79,7 @@ def object(
     settings = Settings.of(options)
     checked = as_image(image, min_side=MIN_SIDE, allow_nan=True)
     height, width = checked.pixels.shape[:2]
+    model = Model.load(model) if isinstance(model, str | os.PathLike) else model
     if model is not None:
         if not isinstance(model, Model):
             raise InputError(f"model must come from synth.analyze or synth.Model.load, not {model!r:.100}")

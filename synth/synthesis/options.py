@@ -67,11 +67,16 @@ class Options(TypedDict, total=False):
     temperature: Annotated[float | None, Option("Where the first level starts.", high=1e6)]
     cooling: Annotated[float | None, Option("Each level starts this many times as hot as the last.", high=1)]
     final_temperature: Annotated[float | None, Option("Where every level ends.", high=1e6)]
-    bins: Annotated[int | None, Option("Bins of a histogram, for the Gibbs sampler.", low=2, high=256)]
+    bins: Annotated[
+        int | None,
+        Option("Bins of a histogram for the Gibbs sampler, which uses at most 32.", low=2, high=256),
+    ]
     grey_levels: Annotated[int | None, Option("Values of a pixel, for the Gibbs sampler.", low=2, high=65536)]
     match: Annotated[
         float | None,
-        Option("Go on until the model's own full-size histograms are within this L1 error.", high=2),
+        Option(
+            "Go on until the first group of the model's full-size histograms is within this L1 error.", high=2
+        ),
     ]
     checkpoint: Annotated[
         "PathLike | None",

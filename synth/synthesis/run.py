@@ -9,10 +9,10 @@ from synth.model.recipes import Recipe
 from synth.model.tones import match_tones
 from synth.sampler.anneal import Annealing, MakeSweeper
 from synth.sampler.canvas import Canvas, Edges
-from synth.sampler.gibbs.setup import gibbs_sweeper
 from synth.sampler.transport.descent import Descent
 from synth.spectral.pyramid import resize
 from synth.synthesis.finishing import finish
+from synth.synthesis.gibbs import gibbs_sweeper
 from synth.synthesis.observer import Observer
 from synth.synthesis.settings import Settings
 
@@ -45,9 +45,7 @@ def sample_canvas(
     state = observer.first_state()
     sweeper: MakeSweeper = Descent
     if settings.sampler == "gibbs":
-        sweeper = gibbs_sweeper(
-            model, settings.distance, settings.bins, settings.grey_levels, observer.within_sweep
-        )
+        sweeper = gibbs_sweeper(model, canvas, settings, observer.within_sweep)
     if model.levels:
         planes = Annealing(model.levels, canvas, recipe.schedule, sweeper, observer.watch).run(state)
     elif canvas.planes is not None:
@@ -61,7 +59,7 @@ def sample_canvas(
     if model.palette is not None and settings.match is None and settings.grey_levels is None:
         chosen = model.palette.choose(units, model.channels, canvas.wraps, in_proportion)
         units = model.channels.to_units(chosen)
-    elif model.tones is not None and in_proportion:
+    elif model.tones is not None and in_proportion and settings.grey_levels is None:
         match_tones(units, model.tones, model.grid)
     model.grid.clip(units)
     if fixed is not None and canvas.free is not None:

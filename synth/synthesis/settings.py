@@ -8,8 +8,8 @@ import numpy as np
 
 from synth.errors import InputError, check_choice, check_number
 from synth.filters.learn import read_filters
-from synth.model.recipes import Recipe
-from synth.sampler.gibbs.setup import gibbs_recipe
+from synth.model.recipes import OBJECT, Recipe
+from synth.sampler.gibbs.tuning import gibbs_recipe
 from synth.seeds import as_generator
 from synth.synthesis.options import OPTIONS, kind_of
 
@@ -42,7 +42,7 @@ class Settings(_Fields):
         """The quality's recipe from ``table``, changed as the other options ask."""
         recipe = replace(table[self.quality], bank=self.filters or "kmeans", levels=self.levels)
         if self.sampler == "gibbs":
-            recipe = gibbs_recipe(recipe, self.quality)
+            recipe = gibbs_recipe(recipe, self.quality, table is OBJECT)
         asked = {name: getattr(self, name) for name in ("temperature", "cooling", "final_temperature")}
         asked["sweeps"] = self.sweeps and (self.sweeps,)
         changes = {name: value for name, value in asked.items() if value is not None}

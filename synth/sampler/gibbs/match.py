@@ -1,53 +1,72 @@
-"""Go on with exact sweeps until every finishing histogram is within a tolerance."""
+"""Go on with the Gibbs chain, on the values that get saved, until some histograms are within a tolerance."""
 
 from collections.abc import Callable
-from itertools import cycle
+from dataclasses import replace
 
 import numpy as np
 
 from synth.errors import InputError
-from synth.sampler.gibbs.finish import Finisher, gentle_rules
-from synth.spectral.target import Target
+from synth.model.channels import Channels
+from synth.model.grid import Grid
+from synth.model.level import Level
+from synth.model.model import Model
+from synth.sampler.canvas import Canvas
+from synth.sampler.gibbs.chain import Chain, Distance
+from synth.sampler.gibbs.heat_bath import first_groups
 
-_PATIENCE = 3
-"""Reheatings in a row that may fail to help."""
-_PROGRESS = 0.97
-"""The worst error must shrink by this factor for a sweep or a reheating to have helped."""
-_REHEATING = np.linspace(0.5, 0, 6).tolist() + [0.0] * 2
-_REPEATS = 24
-
-
-def _stressing(target: Target, errors: np.ndarray, tolerance: float) -> Target:
-    """The target followed by repeats of its worst filters, which then count several times."""
-    weights = np.cumsum((errors / errors.max()) ** 4 * (errors > tolerance / 2))
-    repeats = np.searchsorted(weights / weights[-1], (np.arange(_REPEATS) + 0.5) / _REPEATS)
-    rows = np.concatenate([np.arange(len(errors)), repeats])
-    stack = np.concatenate(target.stacks)
-    return Target((stack[rows],), target.low[rows], target.high[rows], target.frequencies[rows])
+DISTANCE = Distance("l2", bins=16, crowding=0.3)
+_STRIDE = 0.06
+"""In deviations of the pixels: a few grey levels."""
+_TEMPERATURE = 1.5
+"""As in `HeatBath`. Colder sweeps stall, above all on smooth 8-bit images."""
+_PATIENCE, _PROGRESS = 16, 0.97
+"""The worst error must shrink by this factor within this many sweeps."""
 
 
-def match(finisher: Finisher, tolerance: float, tick: Callable[[], None] = lambda: None) -> None:
-    """Sweep until the worst filter's error is at most ``tolerance``, or raise; ``tick`` follows each sweep.
+def on_units(level: Level, channels: Channels) -> Level:
+    """A level whose filters read the units in place of the planes. Units that are not saved become guides."""
+    dense = np.zeros((*level.weights.shape[:2], *level.support.shape))
+    dense[:, :, level.support] = level.weights
+    own = np.einsum("gfpyx,pu->gfuyx", dense[:, :, : level.channels], channels.axes)
+    dense = np.concatenate([own, dense[:, :, level.channels :]], axis=2)
+    support = np.asarray(dense.any((0, 1)))
+    spans = level.spans + (own.sum((3, 4)) @ channels.mean)[..., None] * [1, 0]
+    guides = len(support) - (int(channels.source.max()) + 1)
+    return replace(level, support=support, weights=dense[:, :, support], spans=spans, guides=guides)
 
-    Cold sweeps stall, above all on smooth 8-bit images, and a little heat sets them going again.
+
+def match(
+    model: Model,
+    canvas: Canvas,
+    units: np.ndarray,
+    grid: Grid,
+    tolerance: float,
+    rng: np.random.Generator,
+    tick: Callable[[], None],
+) -> None:
+    """Move free ``units`` until each histogram of the last level's first group has at most this L1 error.
+
+    Raises `InputError` if they stop improving first. ``tick`` is called now and then.
     """
-    errors = finisher.errors()
-    if (best := errors.max(initial=0)) <= tolerance:
-        return
-    rules = gentle_rules(finisher.planes, finisher.grid)
-    turns, failures, stalled = cycle(rules), 0, False
-    while rules and failures < _PATIENCE:
-        before = best
-        for temperature in _REHEATING if stalled else [0.0] * len(rules):
-            rule = next(turns)._replace(temperature=temperature)
-            errors = finisher.sweep(rule, _stressing(finisher.target, errors, tolerance))[: len(errors)]
-            if (best := min(best, errors.max())) <= tolerance:
-                return
-            tick()
-        helped = best < _PROGRESS * before
-        failures = 0 if helped else failures + stalled
-        stalled = not helped
-    raise InputError(
-        f"could not match every histogram within {tolerance:g}: the worst came within {best:.4f}; "
-        "allow that much, or use a better quality or a larger size"
-    )
+    channels, last = model.channels, model.levels[-1]
+    level = on_units(first_groups(last, 1), channels)
+    planes, free, counted = canvas.on_torus(channels.to_planes(units), last.radius)
+    planes = np.concatenate([channels.from_planes(planes[: last.channels]), planes[last.channels :]])
+    canvas.crop(planes)[: len(units)] = units
+    chain = Chain(level, DISTANCE, grid, planes, free, counted)
+    chain.recount()
+    prices, strides = chain.energy.prices, _STRIDE * units.std((1, 2))
+    best, stalled = np.inf, 0
+    while (errors := np.abs(chain.errors).sum(1, keepdims=True) / max(counted.sum(), 1)).max() > tolerance:
+        best, stalled = (errors.max(), 0) if errors.max() < _PROGRESS * best else (best, stalled + 1)
+        if stalled > _PATIENCE:
+            raise InputError(
+                f"could not match every histogram within {tolerance:g}: the worst came within {best:.4f}; "
+                "allow that much, or use a better quality or a larger size"
+            )
+        # Filters that lag count for more and more, until all are equally near.
+        prices *= (errors / errors.max()).clip(0.3) ** 2
+        prices[:] = np.maximum(prices / prices.max(), 1e-4)
+        temperature = _TEMPERATURE * chain.current_energy() / max(len(chain.sites), 1)
+        chain.sweep(temperature, strides, rng, lambda _: tick())
+    np.copyto(units[: level.channels], canvas.crop(chain.planes), where=canvas.free is None or canvas.free)

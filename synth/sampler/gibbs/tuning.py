@@ -1,0 +1,59 @@
+"""The tuned settings of the Gibbs sampler. The model is the one that transport uses at the same quality."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from synth.model.recipes import Recipe
+
+
+class Tuning(NamedTuple):
+    """Attributes
+    ----------
+    sweeps
+        At the full size, half of it, and a quarter or less.
+    filters
+        About how many of a level's filters its energy has, at most.
+    bins, crowding
+        As in `make_energy`. An object is told by its rare responses, so it gets more bins in the tails.
+    stride, acceptance
+        A level's first stride, in deviations of the pixels. Later ones aim at this share of pixels moving.
+    """
+
+    sweeps: tuple[int, ...]
+    filters: int
+    bins: int
+    crowding: float
+    stride: float
+    acceptance: float
+
+
+_TEXTURE = Tuning((8, 20, 60), filters=520, bins=8, crowding=0.3, stride=0.2, acceptance=0.24)
+_OBJECT = Tuning((8, 32, 90), filters=520, bins=16, crowding=0, stride=0.05, acceptance=0.28)
+_TEXTURES = {
+    "draft": _TEXTURE._replace(sweeps=(4, 10, 30), filters=190),
+    "normal": _TEXTURE,
+    "best": _TEXTURE._replace(sweeps=(20, 50, 120), filters=1500),
+}
+_OBJECTS = {
+    "draft": _OBJECT._replace(sweeps=(4, 16, 60)),
+    "normal": _OBJECT,
+    "best": _OBJECT._replace(sweeps=(24, 80, 200), filters=1000, bins=24),
+}
+_FIRST_TEMPERATURE, _FINAL_TEMPERATURE = 0.3, 0.05
+
+
+def tuning(quality: str, is_object: bool) -> Tuning:
+    return (_OBJECTS if is_object else _TEXTURES)[quality]
+
+
+def gibbs_recipe(recipe: Recipe, quality: str, is_object: bool) -> Recipe:
+    """A recipe with the sweeps and temperatures of the Gibbs sampler, which reheats at every level."""
+    sweeps = tuning(quality, is_object).sweeps
+    schedule = replace(
+        recipe.schedule,
+        sweeps=sweeps[-1:] if recipe.levels == 1 else sweeps,
+        temperature=_FIRST_TEMPERATURE,
+        cooling=1,
+        final_temperature=_FINAL_TEMPERATURE,
+    )
+    return replace(recipe, schedule=schedule)
