@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image
 from scipy import ndimage, stats
 
 from synth.spectral import distances
@@ -93,6 +94,14 @@ def test_resizing_keeps_slow_waves_and_drops_those_that_would_alias():
     np.testing.assert_allclose(resize(wave(64, 3), (45, 45), wrap=True), wave(45, 3), atol=0.02)
     np.testing.assert_allclose(resize(wave(45, 3), (64, 64), wrap=True), wave(64, 3), atol=0.02)
     assert np.abs(resize(wave(64, 28), (32, 32), wrap=True)).max() < 0.02
+
+
+@pytest.mark.parametrize("shape", [(7, 50), (40, 9), (37, 61)])
+def test_resizing_equals_pillows_lanczos_away_from_the_edges(shape):
+    plane = np.pad(normal(np.random.default_rng(4), 12, 20), 16)
+    expected = Image.fromarray(plane).resize(shape[::-1], Image.Resampling.LANCZOS)
+    inside = np.s_[3:-3, 3:-3]
+    np.testing.assert_allclose(resize(plane[None], shape)[0][inside], np.asarray(expected)[inside], atol=1e-5)
 
 
 def test_spreading_keeps_known_pixels_and_ignores_the_rest():

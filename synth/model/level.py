@@ -1,9 +1,10 @@
 """What the sampler knows of one scale of an exemplar."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from synth.spectral.nearest import WindowSearch
 from synth.spectral.noise import Noise
 from synth.spectral.pyramid import octave_of
 
@@ -41,6 +42,8 @@ class Level:
     means
         Float16, like ``shares``: the mean place of the responses inside each bin, from 0 to 1. Only objects
         have them, since the Gibbs chain cannot match one closely without.
+    exemplar_windows
+        For whole motifs, the exemplar's own pixels at this level. They are never saved.
     """
 
     scale: tuple[float, float]
@@ -50,12 +53,18 @@ class Level:
     shares: np.ndarray
     noise: Noise
     guides: int = 0
-    means: np.ndarray | None = field(default=None, kw_only=True)
+    means: np.ndarray | None = None
+    exemplar_windows: WindowSearch | None = None
 
     @property
     def channels(self) -> int:
         """How many planes are sampled."""
         return len(self.support) - self.guides
+
+    def thinned(self, share: float) -> "Level":
+        """The level with only this share of its groups of filters."""
+        kept = slice(max(1, round(share * len(self.weights))))
+        return replace(self, weights=self.weights[kept], spans=self.spans[kept], shares=self.shares[kept])
 
     @property
     def radius(self) -> int:

@@ -13,6 +13,7 @@ from synth.model.recipes import Recipe
 from synth.model.schedule import by_octave
 from synth.spectral.fine_bins import BINS, bin_edges, count_windows
 from synth.spectral.histograms import blend, frequencies
+from synth.spectral.nearest import WindowSearch
 from synth.spectral.noise import Noise
 from synth.spectral.pyramid import octave_of
 from synth.spectral.responses import BLOCK, lay_out
@@ -23,7 +24,9 @@ _WINDOW_SHARE, _LEAST_AREA = 1 / 8, 8
 """A texture's windows have a radius of at most this share of the level's side, down to this area."""
 _WEIGHTED_WINDOWS = 2**12, 2**15
 """The fewest and the most windows that stand for weighted ones."""
-_COUNTED_WINDOWS = 2**15
+_COUNTED_WINDOWS = 2**14
+_PULLED_RADIUS, _PULLED_SHARE = 5, 1 / 7
+"""The radius of nearest windows: at most this, and this share of the level's side."""
 _LOUD_WINDOWS = 24
 _SPAN_WINDOWS = 600
 _SPAN_MARGIN = 1.6
@@ -32,7 +35,7 @@ _FLAT = 1e-4
 """A level whose contrast is under this share of the image's holds only rounding."""
 
 
-class _Source(NamedTuple):
+class _ExemplarWindows(NamedTuple):
     """The windows of an exemplar, as the kernels take them, and their total weight."""
 
     flat: np.ndarray
@@ -41,7 +44,7 @@ class _Source(NamedTuple):
     total: float
 
     @classmethod
-    def of(cls, stack: Stack, support: np.ndarray, framed: bool) -> "_Source":
+    def of(cls, stack: Stack, support: np.ndarray, framed: bool) -> "_ExemplarWindows":
         size, planes = support.shape[-1], stack.planes
         if framed:
             planes = frame(planes, size // 2)
@@ -57,7 +60,7 @@ class _Source(NamedTuple):
         centre = 0 if framed or stack.wraps else size // 2
         return windows.repeated(window_weights(stack, y + centre, x + centre))
 
-    def repeated(self, weights: np.ndarray) -> "_Source":
+    def repeated(self, weights: np.ndarray) -> "_ExemplarWindows":
         """Copies of the windows, each as often as its weight asks, since the kernels count whole windows."""
         ends = np.cumsum(weights + 1e-9, dtype=float)
         count = int(np.clip(len(weights), *_WEIGHTED_WINDOWS)) // BLOCK * BLOCK + BLOCK
@@ -65,7 +68,9 @@ class _Source(NamedTuple):
         ranks = np.sort(np.arange(0.5, count) * (5**0.5 - 1) / 2 % 1) * ends[-1]
         places = np.flatnonzero(self.counted)[np.searchsorted(ends, ranks)]
         taps = np.concatenate([self.flat[offset:][places] for offset in self.offsets])
-        return _Source(taps, np.arange(len(self.offsets)) * count, np.ones(count, np.uint8), ends[-1])
+        return _ExemplarWindows(
+            taps, np.arange(len(self.offsets)) * count, np.ones(count, np.uint8), ends[-1]
+        )
 
     def sample(self, count: int, centres: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Windows at random, after a few of the loudest, which a sparse texture cannot leave to chance."""
@@ -110,6 +115,17 @@ def _spans(weights: np.ndarray, mean: np.ndarray, probes: np.ndarray) -> np.ndar
     return np.stack([rows @ mean, reach], 1).reshape(*weights.shape[:2], 2).astype(np.float32)
 
 
+def _search(stacks: Sequence[Stack], radius: int) -> WindowSearch:
+    """The windows of all the exemplars, laid one below another with a gap that no window may cross."""
+    width = max(one.shape[1] for one in stacks)
+    planes, usable = [], []
+    for one in stacks:
+        margins = (0, 1), (0, width - one.shape[1])
+        planes.append(np.pad(one.planes, ((0, 0), *margins)))
+        usable.append(np.pad(np.ones(one.shape, bool) if one.usable is None else one.usable, margins))
+    return WindowSearch(np.concatenate(planes, 1), radius, np.concatenate(usable))
+
+
 def analyze_level(
     stacks: Sequence[Stack],
     shares: Sequence[float] | None,
@@ -143,7 +159,7 @@ def analyze_level(
         support, chosen = disc(channels, area, by_octave(recipe.colour_area, octave)), filters
     own_taps = np.count_nonzero(support)
     support, chosen = with_guide_taps(support, chosen, guides)
-    sources = [_Source.of(one, support, framed) for one in stacks]
+    sources = [_ExemplarWindows.of(one, support, framed) for one in stacks]
     portions = np.array(shares, float)
     if shares is None:
         portions = frequencies(np.array([source.total for source in sources]))
@@ -167,4 +183,8 @@ def analyze_level(
         pooled = np.tensordot(portions, each, 1)
     else:
         pooled = blend(each.reshape(len(each), -1, BINS), bin_edges(spans).reshape(-1, BINS + 1), portions)
-    return Level(scale, support, weights, spans, pooled.reshape(each.shape[1:]), noise, guides, means=means)
+    search = None
+    if octave > recipe.pulled_from:
+        reach = min(_PULLED_RADIUS, int(max(one.area for one in stacks) ** 0.5 * _PULLED_SHARE))
+        search = _search(stacks, _radius_limit(stacks, False, framed, max(reach, radius)))
+    return Level(scale, support, weights, spans, pooled.reshape(each.shape[1:]), noise, guides, means, search)

@@ -1,6 +1,7 @@
 """The tuned settings of each quality. Tuples hold values for the full size, half, a quarter and so on."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import partial
 
 from synth.filters import Bank
@@ -30,6 +31,8 @@ class Recipe:
         The settings of k-means.
     bank, levels
         The kind of filter to learn, or a bank to use; and the number of levels, if not the usual.
+    pulled_from
+        Levels coarser than this octave keep the exemplar's windows, and samples are pulled towards them.
     """
 
     schedule: Schedule
@@ -48,6 +51,7 @@ class Recipe:
     emphasis: float = 2.4
     bank: str | Bank = "kmeans"
     levels: int | None = None
+    pulled_from: float = math.inf
 
 
 # The last values reach only large exemplars, whose coarse levels cost little and hold their features.
@@ -59,12 +63,13 @@ TEXTURE = {
         levels_per_octave=2.5,
     ),
     "normal": Recipe(
-        Schedule((38, 90, 145, 145, 200, 400)),
-        filters=(700, 1100, 1500, 2000, 3000),
+        Schedule((38, 90, 145, 145, 200, 400), detail=0.25),
+        filters=(950, 2000, 3000),
         filters_per_pixel=0.48,
         grey_share=0.85,
         area=(5, 14, 20, 22),
         group=23,
+        windows_per_filter=3,
     ),
     # Long runs at an eighth of the size would let one stretch of the exemplar's layout take over.
     "best": Recipe(
@@ -95,3 +100,13 @@ OBJECT = {
     "normal": _object(_object_schedule((150, 170, 220), restarts=8), filters=(768,), area=(20,)),
     "best": _object(_object_schedule((1200, 1000, 800), restarts=16), filters=(2048,), area=(25,)),
 }
+
+
+def with_motifs(recipe: Recipe, motifs: str) -> Recipe:
+    """A recipe under which less of the exemplar's shapes may be recognized, or more."""
+    if motifs == "whole":
+        return replace(recipe, pulled_from=0.9)
+    if motifs == "new":
+        # A few filters say what shapes there are, but not which ones. Fine detail is safe to match closely.
+        return replace(recipe, schedule=replace(recipe.schedule, filter_share=(1, 0.5, 0.1)))
+    return recipe

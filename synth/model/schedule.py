@@ -32,6 +32,8 @@ class Schedule:
         if all grids met at the wrap, edges would gather there in a seam.
     restarts, trial_levels
         The first ``trial_levels`` levels are run ``restarts`` times, and the lowest energy goes on.
+    filter_share
+        The share of each level's filters that are used, `by_octave`.
     """
 
     sweeps: tuple[float, ...]
@@ -45,6 +47,7 @@ class Schedule:
     drift: float = 0.5
     restarts: int = 1
     trial_levels: int = 0
+    filter_share: tuple[float, ...] = (1,)
 
     def sweeps_at(self, octave: float) -> int:
         return max(1, round(by_octave(self.sweeps, octave)))

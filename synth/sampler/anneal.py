@@ -8,7 +8,7 @@ import numpy as np
 
 from synth.errors import InputError
 from synth.model.level import Level
-from synth.model.schedule import Schedule
+from synth.model.schedule import Schedule, by_octave
 from synth.sampler.canvas import Canvas
 from synth.spectral.pyramid import scaled
 
@@ -74,6 +74,7 @@ class Annealing:
         watch: Watcher,
     ) -> None:
         self.canvas, self.schedule, self.make_sweeper, self.watch = canvas, schedule, make_sweeper, watch
+        levels = tuple(level.thinned(by_octave(schedule.filter_share, level.octave)) for level in levels)
         free = np.prod(canvas.shape) if canvas.free is None else canvas.free.sum()
         coarsest = np.inf if canvas.sketch is None else canvas.sketch
         self.levels = [

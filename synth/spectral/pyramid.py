@@ -3,14 +3,18 @@
 import functools
 
 import numpy as np
-from scipy import sparse
+
+from synth.jit import kernel
+from synth.parallel import thread_map
+from synth.spectral.simd import LANES, fma, load, splat, store
 
 LOBES = 3
+_BAND_PIXELS = 2**17
 
 
 @functools.lru_cache(maxsize=128)
-def _resampler(old: int, new: int, wrap: bool, shift: float) -> sparse.csr_array:
-    """The (new, old) Lanczos matrix, widened when shrinking so that nothing aliases."""
+def _resampler(old: int, new: int, wrap: bool, shift: float) -> tuple[np.ndarray, np.ndarray]:
+    """The (new, taps) places and weights of a Lanczos filter, widened if shrinking, against aliasing."""
     width = max(old / new, 1.0)
     centres = (np.arange(new) + 0.5) * old / new - 0.5 + shift
     reach = int(np.ceil(LOBES * width))
@@ -23,8 +27,39 @@ def _resampler(old: int, new: int, wrap: bool, shift: float) -> sparse.csr_array
     else:
         taps %= 2 * old
         taps = np.minimum(taps, 2 * old - 1 - taps)
-    starts = np.arange(new + 1) * 2 * reach
-    return sparse.csr_array((weights.astype(np.float32).ravel(), taps.ravel(), starts), shape=(new, old))
+    return taps, weights.astype(np.float32)
+
+
+@kernel
+def _resample(
+    plane: np.ndarray,
+    rows: np.ndarray,
+    down: np.ndarray,
+    columns: np.ndarray,
+    across: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Resample down, then across. Strips of rows are turned on their side, so both passes use vectors."""
+    line = np.empty(plane.shape[1], np.float32)
+    strip, done = np.zeros((len(line), LANES), np.float32), np.empty((len(columns), LANES), np.float32)
+    for top in range(0, len(out), LANES):
+        count = min(LANES, len(out) - top)
+        for lane in range(count):
+            line[:] = 0
+            for tap in range(rows.shape[1]):
+                source, weight = plane[rows[top + lane, tap]], down[top + lane, tap]
+                for x in range(len(line)):
+                    line[x] += weight * source[x]
+            for x in range(len(line)):
+                strip[x, lane] = line[x]
+        for x in range(len(columns)):
+            sums = splat(0.0)
+            for tap in range(columns.shape[1]):
+                sums = fma(load(strip, columns[x, tap] * LANES), across[x, tap], sums)
+            store(done, x * LANES, sums)
+        for lane in range(count):
+            for x in range(len(columns)):
+                out[top + lane, x] = done[x, lane]
 
 
 def resize(
@@ -37,10 +72,14 @@ def resize(
     if planes.shape[1:] == shape:
         return planes
     axes = zip(planes.shape[1:], shape, np.broadcast_to(wrap, 2).tolist(), strict=True)
-    down, across = (_resampler(*axis, shift) for axis in axes)
-    out = np.empty((len(planes), *shape), np.float32)
-    for plane, result in zip(planes, out, strict=True):
-        result[:] = down @ (across @ plane.T).T
+    (rows, down), across = (_resampler(*axis, shift) for axis in axes)
+    planes, out = np.require(planes, np.float32, "CW"), np.empty((len(planes), *shape), np.float32)
+    step = (_BAND_PIXELS // max(shape[1], planes.shape[2]) // LANES + 1) * LANES
+    bands = [slice(top, top + step) for top in range(0, shape[0], step)]
+    jobs = [
+        (planes[c], rows[band], down[band], *across, out[c, band]) for c in range(len(out)) for band in bands
+    ]
+    thread_map(lambda job: _resample(*job), jobs)
     return out
 
 

@@ -33,7 +33,7 @@ class Observer:
             return state
         if settings.rng is None:
             raise InputError("a run with a checkpoint needs a seed, or it could not be resumed")
-        method = (settings.sampler, settings.distance, settings.bins, settings.grey_levels)
+        method = (settings.sampler, settings.motifs, settings.distance, settings.bins, settings.grey_levels)
         facts = (canvas.shape, canvas.edges, self.recipe.schedule, method, state.rng.bit_generator.state)
         arrays = [
             *self.model.arrays().values(),

@@ -44,6 +44,14 @@ class Options(TypedDict, total=False):
         Literal["draft", "normal", "best"],
         Option("How many filters and sweeps to spend.", "normal", group="common"),
     ]
+    motifs: Annotated[
+        Literal["new", "mixed", "whole"],
+        Option(
+            "How much of the exemplar's shapes may be recognized: none, some, or whole outlines.",
+            "mixed",
+            group="common",
+        ),
+    ]
     rng: Annotated[
         "Seed", Option("A seed or a generator. A seed gives the same bytes on one machine.", group=None)
     ]

@@ -8,7 +8,7 @@ import numpy as np
 
 from synth.errors import InputError, check_choice, check_number
 from synth.filters.learn import read_filters
-from synth.model.recipes import OBJECT, Recipe
+from synth.model.recipes import OBJECT, Recipe, with_motifs
 from synth.sampler.gibbs.tuning import gibbs_recipe
 from synth.seeds import as_generator
 from synth.synthesis.options import OPTIONS, kind_of
@@ -36,11 +36,16 @@ class Settings(_Fields):
         sampler = settings.sampler or ("gibbs" if needs_gibbs else "transport")
         if sampler != "gibbs" and (needs_gibbs or settings.bins or settings.grey_levels):
             raise InputError("bins, grey levels and the distances l1 and l2 need the sampler gibbs")
+        if sampler == "gibbs" and settings.motifs == "whole":
+            raise InputError("whole motifs come from nearest windows, which the sampler gibbs never uses")
         return replace(settings, sampler=sampler, filters=read_filters(settings.filters))
 
     def recipe(self, table: Mapping[str, Recipe]) -> Recipe:
         """The quality's recipe from ``table``, changed as the other options ask."""
         recipe = replace(table[self.quality], bank=self.filters or "kmeans", levels=self.levels)
+        if table is OBJECT and self.motifs != "mixed":
+            raise InputError("motifs is for textures: an object has one shape, which is always drawn whole")
+        recipe = with_motifs(recipe, self.motifs)
         if self.sampler == "gibbs":
             recipe = gibbs_recipe(recipe, self.quality, table is OBJECT)
         asked = {name: getattr(self, name) for name in ("temperature", "cooling", "final_temperature")}

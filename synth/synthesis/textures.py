@@ -42,6 +42,8 @@ def as_size(size: Size | None, default: tuple[int, ...], channels: int = 1) -> t
 def refuse_relearning(settings: Settings) -> None:
     if settings.filters is not None or settings.levels is not None:
         raise InputError("a model has its own filters and levels; give those options to analyze")
+    if settings.motifs == "whole":
+        raise InputError("whole motifs need the exemplar's pixels, and a model holds none; give the image")
 
 
 @dataclass(frozen=True, eq=False)

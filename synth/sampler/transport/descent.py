@@ -34,16 +34,21 @@ class Descent:
         # What a temperature of 1 may add to the energy, generously; heat is no divergence.
         self.heat = 20 * float(np.square(level.weights).sum(2).mean()) / (1 - schedule.momentum)
 
+    def leg(self, number: int, count: int) -> tuple[int, int]:
+        """A sweep's place in the stretch over which momentum builds and fades, and that stretch's length."""
+        return number, count
+
     def sweep(self, number: int, count: int, temperature: float, rng: np.random.Generator) -> float:
         """Make sweep ``number`` of ``count``, and return the energy before it."""
-        if self.is_fresh:  # A resumed run has written to the planes since they were made.
+        place, length = self.leg(number, count)
+        if self.is_fresh or not place:  # Resuming and pulling write to the planes.
             self.transport.refresh()
             self.is_fresh = False
         allowed, smooth, least = self.guard.tolist()
-        momentum = self.schedule.momentum * min(1, (1 - (number + 1) / count) / self.schedule.fade)
+        momentum = self.schedule.momentum * min(1, (1 - (place + 1) / length) / self.schedule.fade)
         energy = self.transport.sweep(number, temperature, self.schedule.gain * allowed, momentum, rng)
-        smooth = smooth + _SMOOTHING * (energy - smooth) if number else energy
-        least = min(least, smooth) if number else energy
+        smooth = smooth + _SMOOTHING * (energy - smooth) if place else energy
+        least = min(least, smooth) if place else energy
         least = max(least, min(smooth, self.heat * temperature**2))
         if smooth > max(_ALARM * least, _NEGLIGIBLE):
             # Ripples feed on long steps and die without them.
