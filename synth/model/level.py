@@ -42,7 +42,7 @@ class Level:
     means
         Float16, like ``shares``: the mean place of the responses inside each bin, from 0 to 1. Only objects
         have them, since the Gibbs chain cannot match one closely without.
-    exemplar_windows
+    search
         For whole motifs, the exemplar's own pixels at this level. They are never saved.
     """
 
@@ -54,17 +54,18 @@ class Level:
     noise: Noise
     guides: int = 0
     means: np.ndarray | None = None
-    exemplar_windows: WindowSearch | None = None
+    search: WindowSearch | None = None
 
     @property
     def channels(self) -> int:
         """How many planes are sampled."""
         return len(self.support) - self.guides
 
-    def thinned(self, share: float) -> "Level":
-        """The level with only this share of its groups of filters."""
-        kept = slice(max(1, round(share * len(self.weights))))
-        return replace(self, weights=self.weights[kept], spans=self.spans[kept], shares=self.shares[kept])
+    def thinned(self, groups: float) -> "Level":
+        """The level with about this many of its groups of filters, and at least one."""
+        kept = slice(max(1, round(groups)))
+        names = "weights", "spans", "shares", *(() if self.means is None else ("means",))
+        return replace(self, **{name: getattr(self, name)[kept] for name in names})
 
     @property
     def radius(self) -> int:

@@ -1,95 +1,32 @@
 """Measure one level of some exemplars: sample their windows, and count their filters' responses."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from synth.filters import Bank
-from synth.guides.weights import window_weights
-from synth.model.level import Level, frame
-from synth.model.level_filters import centre_taps, disc, embed, grouped_filters, with_guide_taps
+from synth.model.exemplar_windows import LOUD_WINDOWS, ExemplarWindows
+from synth.model.level import Level
+from synth.model.level_filters import disc, embed, grouped_filters, with_guide_taps
 from synth.model.recipes import Recipe
 from synth.model.schedule import by_octave
-from synth.spectral.fine_bins import BINS, bin_edges, count_windows
+from synth.spectral.fine_bins import BINS, bin_edges
 from synth.spectral.histograms import blend, frequencies
 from synth.spectral.nearest import WindowSearch
 from synth.spectral.noise import Noise
 from synth.spectral.pyramid import octave_of
-from synth.spectral.responses import BLOCK, lay_out
-from synth.spectral.stack import Stack, whole_windows
+from synth.spectral.stack import Stack
 
 LEAST_WINDOWS = 16
 _WINDOW_SHARE, _LEAST_AREA = 1 / 8, 8
 """A texture's windows have a radius of at most this share of the level's side, down to this area."""
-_WEIGHTED_WINDOWS = 2**12, 2**15
-"""The fewest and the most windows that stand for weighted ones."""
-_COUNTED_WINDOWS = 2**14
 _PULLED_RADIUS, _PULLED_SHARE = 5, 1 / 7
 """The radius of nearest windows: at most this, and this share of the level's side."""
-_LOUD_WINDOWS = 24
 _SPAN_WINDOWS = 600
 _SPAN_MARGIN = 1.6
 """Bins reach this many times as far as the farthest response in a sample of windows."""
 _FLAT = 1e-4
 """A level whose contrast is under this share of the image's holds only rounding."""
-
-
-class _ExemplarWindows(NamedTuple):
-    """The windows of an exemplar, as the kernels take them, and their total weight."""
-
-    flat: np.ndarray
-    offsets: np.ndarray
-    counted: np.ndarray
-    total: float
-
-    @classmethod
-    def of(cls, stack: Stack, support: np.ndarray, framed: bool) -> "_ExemplarWindows":
-        size, planes = support.shape[-1], stack.planes
-        if framed:
-            planes = frame(planes, size // 2)
-        elif stack.wraps:
-            planes = np.pad(planes, ((0, 0), (size // 2,) * 2, (size // 2,) * 2), "wrap")
-        layout = lay_out(planes, size)
-        whole = None if stack.usable is None else whole_windows(stack.usable, size)
-        counted = layout.counted(whole)
-        windows = cls(layout.flat, layout.offsets[support.ravel()], counted, np.count_nonzero(counted))
-        if stack.weights is None or not windows.total:
-            return windows
-        y, x = np.divmod(np.flatnonzero(windows.counted), layout.pitch)
-        centre = 0 if framed or stack.wraps else size // 2
-        return windows.repeated(window_weights(stack, y + centre, x + centre))
-
-    def repeated(self, weights: np.ndarray) -> "_ExemplarWindows":
-        """Copies of the windows, each as often as its weight asks, since the kernels count whole windows."""
-        ends = np.cumsum(weights + 1e-9, dtype=float)
-        count = int(np.clip(len(weights), *_WEIGHTED_WINDOWS)) // BLOCK * BLOCK + BLOCK
-        # Steps of the golden ratio cover the range evenly, and cannot fall in step with a pattern.
-        ranks = np.sort(np.arange(0.5, count) * (5**0.5 - 1) / 2 % 1) * ends[-1]
-        places = np.flatnonzero(self.counted)[np.searchsorted(ends, ranks)]
-        taps = np.concatenate([self.flat[offset:][places] for offset in self.offsets])
-        return _ExemplarWindows(
-            taps, np.arange(len(self.offsets)) * count, np.ones(count, np.uint8), ends[-1]
-        )
-
-    def sample(self, count: int, centres: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Windows at random, after a few of the loudest, which a sparse texture cannot leave to chance."""
-        places = np.flatnonzero(self.counted)
-        middles, corners = (self.flat[offset:] for offset in self.offsets[[centres[0], 0]])
-        loudness = np.abs(middles[places] - corners[places])
-        loudest = places[np.argpartition(-loudness, min(_LOUD_WINDOWS, len(places) - 1))[:_LOUD_WINDOWS]]
-        places = np.concatenate([loudest, rng.choice(places, min(count, len(places)), replace=False)])
-        return self.flat[places[:, None] + self.offsets]
-
-    def histograms(
-        self, weights: np.ndarray, spans: np.ndarray, rng: np.random.Generator, means: np.ndarray | None
-    ) -> np.ndarray:
-        places = np.flatnonzero(self.counted)
-        if len(places) > _COUNTED_WINDOWS:
-            places = np.sort(rng.choice(places, _COUNTED_WINDOWS, replace=False))
-        return count_windows(
-            np.array([self.flat[offset:][places] for offset in self.offsets]), weights, spans, means
-        )
 
 
 def _radius_limit(stacks: Sequence[Stack], mixed: bool, framed: bool, wanted: int) -> int:
@@ -159,18 +96,17 @@ def analyze_level(
         support, chosen = disc(channels, area, by_octave(recipe.colour_area, octave)), filters
     own_taps = np.count_nonzero(support)
     support, chosen = with_guide_taps(support, chosen, guides)
-    sources = [_ExemplarWindows.of(one, support, framed) for one in stacks]
+    sources = [ExemplarWindows(one, support, framed) for one in stacks]
     portions = np.array(shares, float)
     if shares is None:
         portions = frequencies(np.array([source.total for source in sources]))
 
     sizes = np.ceil(portions * max(2000, count * recipe.windows_per_filter)).astype(int)
     samples = [
-        source.sample(max(size, _SPAN_WINDOWS), centre_taps(support), rng)
-        for source, size in zip(sources, sizes, strict=True)
+        source.sample(max(size, _SPAN_WINDOWS), rng) for source, size in zip(sources, sizes, strict=True)
     ]
     windows = np.concatenate(
-        [sample[: size + _LOUD_WINDOWS] for sample, size in zip(samples, sizes, strict=True)]
+        [sample[: size + LOUD_WINDOWS] for sample, size in zip(samples, sizes, strict=True)]
     )
     if windows[:, :own_taps].std(0).max() <= _FLAT:
         return None
@@ -178,7 +114,7 @@ def analyze_level(
     spans = _spans(weights, windows.mean(0), np.concatenate([sample[:_SPAN_WINDOWS] for sample in samples]))
 
     means = np.zeros((*weights.shape[:2], BINS), np.float16) if framed else None
-    each = frequencies(np.array([source.histograms(weights, spans, rng, means) for source in sources]))
+    each = np.array([source.histograms(weights, spans, means) for source in sources])
     if shares is None:
         pooled = np.tensordot(portions, each, 1)
     else:

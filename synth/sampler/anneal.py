@@ -74,7 +74,9 @@ class Annealing:
         watch: Watcher,
     ) -> None:
         self.canvas, self.schedule, self.make_sweeper, self.watch = canvas, schedule, make_sweeper, watch
-        levels = tuple(level.thinned(by_octave(schedule.filter_share, level.octave)) for level in levels)
+        levels = tuple(
+            lv.thinned(by_octave(schedule.filter_share, lv.octave) * len(lv.weights)) for lv in levels
+        )
         free = np.prod(canvas.shape) if canvas.free is None else canvas.free.sum()
         coarsest = np.inf if canvas.sketch is None else canvas.sketch
         self.levels = [

@@ -23,7 +23,7 @@ class PulledDescent(Descent):
 
     def __init__(self, level: Level, canvas: Canvas, planes: np.ndarray, schedule: Schedule) -> None:
         super().__init__(level, canvas, planes, schedule)
-        self.search, self.canvas = level.exemplar_windows, canvas
+        self.search, self.canvas = level.search, canvas
         self.matches = self.memory["matches"] = np.full(canvas.shape, -1, np.int32)
 
     def leg(self, number: int, count: int) -> tuple[int, int]:
