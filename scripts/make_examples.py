@@ -72,6 +72,28 @@ def pavers(grain: np.ndarray, colours: np.ndarray) -> np.ndarray:
     return np.rint(wall.clip(0, 255)).astype(np.uint8)
 
 
+def cloth(grain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A twill of uneven threads, and the same with a broken thread and a faint stain in its last corner."""
+    rng = np.random.default_rng(0)
+    y, x = np.indices(grain.shape) + 14 * gaussian_filter(rng.normal(size=(2, *grain.shape)), (0, 7, 7))
+    (row, down), (column, across) = np.divmod(y + 20, 4.3), np.divmod(x + 20, 4.3)
+    dyes = rng.normal(1, 0.07, (2, 200))
+    warp, weft = (
+        (dye[thread.astype(int)] * (0.55 + 0.45 * np.sin(np.pi * inside / 4.3)))[..., None] * colour
+        for dye, thread, inside, colour in zip(
+            dyes, (column, row), (across, down), [(62, 96, 160), (178, 190, 208)], strict=True
+        )
+    )
+    on_top, light = (row + column) % 4 < 3, 0.8 + 0.4 * grain / 255
+    broken = (column == 93) & (row > 82) & (row < 100)
+    stain = 1 - 0.4 * gaussian_filter(disc(grain.shape, 455, 455, 11) * 1.0, 3)
+    whole, flawed = (
+        np.where(shown[..., None], warp, weft) * shade[..., None]
+        for shown, shade in [(on_top, light), (on_top & ~broken, light * stain)]
+    )
+    return np.rint(whole.clip(0, 255)).astype(np.uint8), np.rint(flawed.clip(0, 255)).astype(np.uint8)
+
+
 def phases(grey: np.ndarray) -> np.ndarray:
     """Three values, as in a segmented micrograph."""
     smooth = gaussian_filter(grey.astype(float), 2)
@@ -119,6 +141,7 @@ def examples() -> dict[str, np.ndarray]:
     stones, square = gravel[160:352, 160:352], (192, 192)
     height, normal = relief(stones)
     galaxies = shrunk(data.hubble_deep_field()[380:764, 250:634], 2)
+    twill, torn = cloth(grass)
     mosaic = np.hstack([gravel[:256, :128], grass[:256, :128]])
     return {
         "stones": stones,
@@ -143,6 +166,8 @@ def examples() -> dict[str, np.ndarray]:
         "phases": phases(stones),
         "mosaic-strokes": strokes(mosaic.shape),
         "flawed": flawed(grass[320:, 320:], brick[:192, :192]),
+        "cloth-flawed": torn[320:, 320:],
+        **{f"cloth/{i + 1}": crop for i, crop in enumerate(crops(twill, 96, 8))},
         **{f"good/{i + 1}": crop for i, crop in enumerate(crops(grass, 96, 12))},
         **{
             f"surfaces/{name}/{i + 1}": crop

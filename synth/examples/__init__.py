@@ -12,9 +12,9 @@ NAMES = (
     *("face", "cup", "tripod", "tower", "mosaic"),
     *("stones-height", "stones-normal", "stones-mask", "tripod-mask", "tower-mask"),
     *("pavers", "phases", "mosaic-strokes", "flawed"),
-    *("pavers-mask", "garden", "garden-labels", "garden-plan", "galaxies-strokes"),
+    *("pavers-mask", "garden", "garden-labels", "garden-plan", "galaxies-strokes", "cloth-flawed"),
 )
-FOLDERS = ("surfaces", "good")
+FOLDERS = ("surfaces", "good", "cloth")
 PREFIX = "example:"
 
 _HERE = Path(__file__).parent

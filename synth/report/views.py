@@ -49,21 +49,14 @@ def outlined(image: Image, mask: Image) -> Image:
 
 
 def without(image: Image, mask: Image) -> Image:
-    pixels = for_screen(image).copy()
-    pixels[as_mask(mask, pixels.shape)] = 128
-    return Image(pixels)
+    """The image with its hole painted out."""
+    hole = as_mask(mask, image.pixels.shape)
+    return Image(np.where(hole[..., None], _MARK, np.atleast_3d(for_screen(image))))
 
 
 def painted(image: Image, strokes: Image) -> Image:
     """The image under strokes on a transparent layer."""
     return Image(np.where(strokes.pixels[..., -1:], strokes.colour, np.atleast_3d(for_screen(image))))
-
-
-def heat(image: Image, scores: Image) -> Image:
-    """The image, tinted where a map of scores is above its median."""
-    low, high = np.quantile(scores.pixels, [0.5, 1])
-    tint = 0.7 * ((scores.pixels[..., None] - low) / (high - low)).clip(0, 1)
-    return Image(np.rint(np.atleast_3d(for_screen(image)) * (1 - tint) + _MARK * tint).astype(np.uint8))
 
 
 def frames_like(frames: Sequence[np.ndarray], exemplar: ImageLike | None) -> tuple[list[Image], Image]:
@@ -91,5 +84,5 @@ def before_and_after(columns: list[tuple[str, Image, Image]]) -> Image:
 
 
 VIEWS: dict[str, Callable[..., Image]] = {
-    view.__name__: view for view in (copy, doubled, tiled, border_only, outlined, without, painted, heat)
+    view.__name__: view for view in (copy, middle, doubled, tiled, border_only, outlined, without, painted)
 }
