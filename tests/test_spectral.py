@@ -9,11 +9,13 @@ from PIL import Image
 from scipy import ndimage, stats
 
 from synth.spectral import distances
+from synth.spectral.counting import count_responses, response_ranges
 from synth.spectral.fine_bins import bin_edges, count_windows
-from synth.spectral.histograms import blend, count_responses, response_ranges, whole_windows
+from synth.spectral.histograms import blend
 from synth.spectral.noise import measure_noise
 from synth.spectral.pyramid import resize, spread
 from synth.spectral.responses import respond
+from synth.spectral.stack import Stack, whole_windows
 
 
 def naive_responses(planes, filters, dilation=1, stride=1):
@@ -50,10 +52,10 @@ def test_ranges_and_counts_take_only_whole_usable_windows(size):
     whole = sliding_window_view(usable, (size, size)).all((2, 3))
     np.testing.assert_array_equal(whole_windows(usable, size), whole)
     responses = naive_responses(planes, filters)[:, whole]
-    low, high = response_ranges(planes, filters, usable)
+    low, high = response_ranges(Stack(planes, usable), filters)
     np.testing.assert_allclose([low, high], [responses.min(1), responses.max(1)], atol=1e-5)
     expected = [np.histogram(row.clip(-3, 3), 7, (-3, 3))[0] for row in responses]
-    counts = count_responses(planes, filters, np.full(5, -3), np.full(5, 3), 7, usable)
+    counts = count_responses(Stack(planes, usable), filters, np.full(5, -3), np.full(5, 3), 7)
     np.testing.assert_array_equal(counts, expected)
 
 

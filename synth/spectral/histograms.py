@@ -12,7 +12,7 @@ from synth.filters import Bank
 from synth.spectral import counting
 from synth.spectral.distances import DISTANCES
 from synth.spectral.pyramid import spread
-from synth.spectral.stack import Stack, whole_windows  # noqa: F401
+from synth.spectral.stack import Stack
 
 BINS = 16
 
@@ -169,21 +169,3 @@ def blend(shares: np.ndarray, edges: np.ndarray, weights: np.ndarray) -> np.ndar
         quantiles = weights @ [np.interp(ranks, cumulative, row) for cumulative in below[:, f]]
         blended[f] = np.diff(np.interp(row, quantiles, ranks, left=0, right=1))
     return blended
-
-
-def count_responses(
-    planes: np.ndarray,
-    filters: np.ndarray,
-    low: np.ndarray,
-    high: np.ndarray,
-    bins: int,
-    usable: np.ndarray | None = None,
-    stride: int = 1,
-) -> np.ndarray:
-    return counting.count_responses(Stack(planes, usable), filters, low, high, bins, stride).astype(np.int64)
-
-
-def response_ranges(
-    planes: np.ndarray, filters: np.ndarray, usable: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    return counting.response_ranges(Stack(planes, usable), filters)

@@ -14,8 +14,8 @@ from scipy import ndimage
 
 from synth.jit import inlined, kernel
 from synth.parallel import thread_map
-from synth.spectral.histograms import whole_windows
 from synth.spectral.simd import LANES, fma, load, splat, store, total
+from synth.spectral.stack import whole_windows
 
 _BAND_ROWS = 48
 _NEIGHBOURS = ((0, 0), (0, -1), (0, 1), (-1, 0), (1, 0))

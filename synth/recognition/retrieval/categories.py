@@ -9,7 +9,6 @@ import numpy as np
 from synth import parallel
 from synth.errors import InputError, check_choice, check_number
 from synth.files import PathLike, check_output
-from synth.filters.windows import Seed, as_generator
 from synth.images import list_images
 from synth.recognition.batches import Progress, report_skipped
 from synth.recognition.classify.presets import fixed_features
@@ -28,6 +27,7 @@ from synth.recognition.retrieval.spaces import (
     unit_rows,
 )
 from synth.recognition.saving import to_archive
+from synth.seeds import Seed, as_generator
 
 MAX_IMAGES = 50_000
 """The cache of more would not fit in an archive."""
