@@ -28,6 +28,7 @@ from .report.inspection import overlay_defects as overlay_defects
 from .report.inspection import write_inspection as write_inspection
 from .report.confusion import plot_confusion as plot_confusion
 from .recognition.segmentation.segment import segment as segment
+from .recognition.segmentation.model import PixelClassifier as PixelClassifier
 from .recognition.segmentation.scribbles import read_scribbles as read_scribbles
 from .report.segmentation import overlay_labels as overlay_labels
 from .report.segmentation import write_segmentation as write_segmentation

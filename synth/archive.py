@@ -4,6 +4,7 @@ import json
 import math
 import zipfile
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, BinaryIO, TypeVar
 
@@ -139,6 +140,14 @@ def load_archive(path: PathLike, kind: str, version: int) -> Archive:
             raise
         except Exception as error:  # zipfile, zlib, json and NumPy each have their own errors.
             raise InputError(f"{path} is damaged or incomplete: {error!s:.200}") from error
+
+
+def saved_kind(path: PathLike) -> object:
+    """What a file claims to hold, or None. `load_archive` says what is wrong with it."""
+    with suppress(Exception), zipfile.ZipFile(path) as container:
+        _check_limits(container, path)
+        return json.loads(container.read(_HEADER))["kind"]
+    return None
 
 
 def _unpack(file: BinaryIO, path: PathLike, kind: str, version: int) -> Archive:

@@ -12,8 +12,7 @@ from scipy import ndimage
 
 import synth
 from synth.recognition.features import cells
-from synth.recognition.segmentation import grids, potts
-from synth.recognition.segmentation import segment as segmenting
+from synth.recognition.segmentation import grids, potts, textures
 from synth.recognition.segmentation.windows import fit_window_classifier
 
 NAMES = ["brick", "grass", "gravel"]
@@ -136,7 +135,7 @@ def test_regions_are_found_and_numbered_by_area():
 
 
 def test_learning_on_coarser_cells_than_the_window(monkeypatch):
-    monkeypatch.setattr(segmenting, "_LEARNING_CELLS", 900)
+    monkeypatch.setattr(textures, "_LEARNING_CELLS", 900)
     assert np.mean(synth.segment(MOSAIC, scribbles=SCRIBBLES, window=20) - 1 != TRUTH) < 0.08
 
 
@@ -370,7 +369,7 @@ def test_command_refuses_mistakes_and_writes_nothing(run, mosaic_file, tmp_path)
         (["-o", out], "exactly one"),
         (["-o", tmp_path / "out.jpg", "--regions", 2], ".png"),
         (["-o", mosaic_file, "--regions", 2], "also an input"),
-        (["-o", out, "--regions", 2, "--overlay", out], "another name"),
+        (["-o", out, "--regions", 2, "--overlay", out], "its own name"),
         (["-o", out, "--model", mosaic_file], "saved by synth"),
         (["-o", out, "--scribbles", mosaic_file], "0 colour"),
         (["-o", out, "--scribbles", "example:brick"], "must match"),

@@ -44,13 +44,22 @@ class Source:
 
     def load(self, crop: bool = True) -> Stack:
         """Return planes in which white is 1, cropped to the usable pixels unless `crop` is false."""
-        image, mask = self.read()
+        return self._planes(*self.read(), crop)
+
+    def _planes(self, image: Image, mask: np.ndarray | None, crop: bool) -> Stack:
         planes = to_planes(image.colour)
         if agreed_white(image) is None:
             planes /= self.units.white_for(_peak(image), image.pixels.dtype)
         if len(planes) > 1 and (planes[1:] == planes[0]).all():
             planes = planes[:1]
         return Stack(planes) if mask is None else _hide_masked(planes, mask, crop)
+
+    def load_placed(self) -> tuple[Stack, tuple[slice, slice], tuple[int, ...]]:
+        """Return what `load` does, the box that it was cropped to, and the whole image's height and width."""
+        image, mask = self.read()
+        shape = image.pixels.shape[:2]
+        box = np.s_[0 : shape[0], 0 : shape[1]] if mask is None else _bounding_box(mask)
+        return self._planes(image, mask, True), box, shape
 
     def read(self) -> tuple[Image, np.ndarray | None]:
         """Return the checked image without alpha, and its pixels that are opaque and white in the mask."""
@@ -125,10 +134,14 @@ def _peak(image: Image) -> float:
     return max(float(image.pixels.max()), -float(image.pixels.min()))
 
 
+def _bounding_box(mask: np.ndarray) -> tuple[slice, slice]:
+    return ndimage.find_objects(mask.astype(np.uint8))[0]
+
+
 def _hide_masked(planes: np.ndarray, mask: np.ndarray, crop: bool) -> Stack:
     """Repeat the mask's edge outward, so that no filter sees a masked pixel."""
     if crop:
-        box = ndimage.find_objects(mask.astype(np.uint8))[0]
+        box = _bounding_box(mask)
         planes, mask = planes[:, *box], mask[box]
     if mask.all():
         return Stack(planes)

@@ -54,7 +54,7 @@ def write_segmentation(
     claim_outputs([legend_path(path)])
     hidden, table = labels.min() < 0, palette(max(labels.max() + 1, 255), colours)
     indices = labels.astype(np.uint8 if labels.max() <= 255 - hidden else np.uint16)
-    unlabelled = np.iinfo(indices.dtype).max if hidden else None
+    unlabelled = 256**indices.itemsize - 1 if hidden else None
     legend = [
         {
             "label": label,

@@ -39,13 +39,14 @@ def train(
     rotation_invariant: bool = False,
     patch: int | None = None,
     good_only: bool = False,
+    scribbles: Masks = None,
     masks: Masks = None,
     rng: Seed = 0,
     threads: int | None = None,
     scheduler: str | None = None,
     progress: Progress = None,
 ) -> Any:
-    """Learn to recognize classes, from one image of each upward, or learn what good images look like.
+    """Learn to recognize classes, from one image of each upward; or learn from good images or from scribbles.
 
     Parameters
     ----------
@@ -67,6 +68,8 @@ def train(
         Cut each image into disjoint squares of this side, and train on those.
     good_only : bool
         All the images are free of defects, and need no labels or sub-folders.
+    scribbles : path, or an iterable of ndarray, path or None, optional
+        Strokes on some of the images, as `segment` takes them. In a folder, they have their images' names.
     masks : path, or an iterable of ndarray, path or None, optional
         White pixels count. In a folder, a mask has the name and the sub-folder of its image.
     rng : int or numpy.random.Generator, optional
@@ -80,7 +83,7 @@ def train(
 
     Returns
     -------
-    Recognizer, or with `good_only` an Inspector
+    Recognizer, or with `good_only` an Inspector, or with `scribbles` a PixelClassifier
 
     Examples
     --------
@@ -89,13 +92,18 @@ def train(
     >>> synth.classify(model, synth.example("grass")[-64:, -64:])[0].label
     'grass'
     """
-    if good_only:
+    if good_only or scribbles is not None:
         from synth.recognition.defects.training import train_inspector
+        from synth.recognition.segmentation.training import train_pixel_classifier
 
-        given = [labels, filters, classifier, patch, scheduler]
+        given = [labels, filters, classifier, patch, scheduler, scribbles if good_only else None]
         if preset != "texture" or rotation_invariant or any(value is not None for value in given):
-            raise InputError("training on good images takes no labels, and no options but masks and threads")
-        return train_inspector(images, masks, threads, progress)
+            raise InputError(
+                "good_only and scribbles take no labels, and no options but masks, seed and threads"
+            )
+        if good_only:
+            return train_inspector(images, masks, threads, progress)
+        return train_pixel_classifier(images, scribbles, masks, rng, threads, progress)
     learner, rng = Learner(preset, filters, classifier, rotation_invariant), as_generator(rng)
     dataset, skipped = as_dataset(images, labels, masks), list[str]()
     with parallel.threads(threads):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -17,7 +17,7 @@ from synth.recognition.datasets import Images, Masks, as_sources
 from synth.recognition.defects.describing import CELL, cell_starts
 from synth.recognition.defects.model import Inspector, load_picture
 from synth.recognition.pictures import Source, in_units
-from synth.recognition.segmentation.grids import Tile, bounding_box
+from synth.recognition.segmentation.grids import Tile
 from synth.spectral.pyramid import resize
 
 
@@ -167,12 +167,8 @@ def _inspect_run(model: Inspector, threshold: float, sources: Sequence[Source], 
 
 
 def _cell_map(model: Inspector, source: Source) -> _CellMap:
-    image, visible = source.read()
-    picture = load_picture(replace(source, image=image, mask=visible))
+    picture, box, shape = load_picture(source)
     try:
-        grid = model.grid(picture)
+        return _CellMap(model.grid(picture), box, shape)
     except InputError as error:
         raise InputError(f"{source.name}: {error}") from None
-    height, width = image.pixels.shape[:2]
-    box = np.s_[0:height, 0:width] if visible is None else bounding_box(visible)
-    return _CellMap(grid, box, (height, width))

@@ -15,6 +15,7 @@ from synth.recognition.defects.templates import stretched
 from synth.recognition.defects.zones import ZoneGaussians, members
 from synth.recognition.pictures import Source
 from synth.recognition.saving import to_archive
+from synth.recognition.segmentation.grids import Tile
 from synth.recognition.units import Units
 from synth.spectral.stack import Stack
 
@@ -103,15 +104,15 @@ class Inspector:
         )
 
 
-def load_picture(source: Source) -> Stack:
+def load_picture(source: Source) -> tuple[Stack, Tile, tuple[int, ...]]:
     """Read an image, cropped to its mask. The zones then lie around the part, wherever it lies."""
-    picture = source.load()
+    picture, box, shape = source.load_placed()
     if min(picture.shape) < MIN_SIDE:
         height, width = picture.shape
         raise InputError(
             f"{source.name} shows {width}x{height} pixels; at least {MIN_SIDE} a side are needed"
         )
-    return picture
+    return picture, box, shape
 
 
 def _read_grid(archive: Archive, name: str, *more: int) -> np.ndarray:

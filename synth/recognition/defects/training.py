@@ -68,7 +68,7 @@ class _GoodImages:
         self.shape = tuple(min(int(np.median(sides)), MAX_SIDE) for sides in (rows, columns))
         self.strips = -(-_FEWEST_PEAKS // len(self.sources))
         sample = [*self.sources[:: len(self.sources) // _SCALE_IMAGES + 1], usable[channels.argmax()][0]]
-        self.describer = Describer.fit([geometry.centre(load_picture(one), _SCALE_SIDE) for one in sample])
+        self.describer = Describer.fit([geometry.centre(one.load(), _SCALE_SIDE) for one in sample])
         size = 4 * len(ASPECTS) * self.describer.width * (rows * columns)[::step]
         self._room = np.count_nonzero(size.cumsum() < _KEPT_BYTES)
         self._kept: list[Description] = []
@@ -76,7 +76,7 @@ class _GoodImages:
 
     def __iter__(self) -> Iterator[Description]:
         kept = len(self._kept)
-        fresh = parallel.map_jobs(lambda one: self.describer.describe(load_picture(one)), self.sources[kept:])
+        fresh = parallel.map_jobs(lambda one: self.describer.describe(one.load()), self.sources[kept:])
         for index in range(len(self.sources)):
             description = self._kept[index] if index < kept else next(fresh)
             if len(self._kept) == index < self._room:
@@ -103,7 +103,7 @@ class _GoodImages:
 
 def _measure(source: Source) -> tuple[int, ...] | str:
     try:
-        picture = load_picture(source)
+        picture = load_picture(source)[0]
     except InputError as error:
         if not source.is_file:
             raise

@@ -1,6 +1,7 @@
 """Small operations on grids of cells. None costs more for a wider window."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,11 +9,6 @@ from synth.parallel import thread_map
 from synth.recognition.segmentation.potts import NO_LABEL
 
 Tile = tuple[slice, slice]
-
-
-def bounding_box(chosen: np.ndarray) -> Tile:
-    rows, columns = np.flatnonzero(chosen.any(1)), np.flatnonzero(chosen.any(0))
-    return np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
 
 
 def pooled(grid: np.ndarray, cell: int, fill: int, combine: np.ufunc = np.maximum) -> np.ndarray:
@@ -78,18 +74,25 @@ def largest_first(labels: np.ndarray) -> np.ndarray:
     return restored(labels, np.argsort(order))
 
 
+def tiles(shape: tuple[int, ...], side: int, margin: int) -> list[tuple[Tile, Tile, Tile]]:
+    """Cut a grid evenly. Return each core, the core with its margin, and the core's place within that."""
+    cuts = [np.linspace(0, length, -(-length // side) + 1).astype(int).tolist() for length in shape]
+    spans = [[_with_margin(start, stop, margin) for start, stop in pairwise(edges)] for edges in cuts]
+    return [((y[0], x[0]), (y[1], x[1]), (y[2], x[2])) for y in spans[0] for x in spans[1]]
+
+
+def _with_margin(start: int, stop: int, margin: int) -> tuple[slice, slice, slice]:
+    first = max(start - margin, 0)
+    return slice(start, stop), slice(first, stop + margin), slice(start - first, stop - first)
+
+
 def by_tiles(label: Callable[[Tile], np.ndarray], shape: tuple[int, ...], side: int) -> np.ndarray:
     """Label a grid in overlapping tiles, on threads. Memory then depends on the tile alone."""
-    margin = 12
     labels = np.empty(shape, np.int16)
 
-    def fill(core: Tile) -> None:
-        down, across = (slice(max(span.start - margin, 0), span.stop + margin) for span in core)
-        top, left = core[0].start - down.start, core[1].start - across.start
-        height, width = labels[core].shape
-        labels[core] = label((down, across))[top : top + height, left : left + width]
+    def fill(parts: tuple[Tile, Tile, Tile]) -> None:
+        core, tile, inner = parts
+        labels[core] = label(tile)[inner]
 
-    cuts = [np.linspace(0, length, -(-length // side) + 1).astype(int).tolist() for length in shape]
-    rows, columns = (list(map(slice, edges, edges[1:])) for edges in cuts)
-    thread_map(fill, [(down, across) for down in rows for across in columns])
+    thread_map(fill, tiles(shape, side, margin=12))
     return labels

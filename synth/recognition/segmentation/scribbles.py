@@ -152,7 +152,7 @@ def _rgb(image: Image) -> np.ndarray:
     return shown if shown.shape[2] == 3 else np.broadcast_to(shown[..., :1], (*shown.shape[:2], 3))
 
 
-def _palette_indices(source: PathLike | ImageLike) -> np.ndarray | None:
+def _palette_indices(source: object) -> np.ndarray | None:
     """The indices of a palette PNG, TIFF or Pillow image. Those of a GIF are the encoder's choice."""
     if isinstance(source, PIL.Image.Image):
         return np.asarray(source) if source.mode == "P" and source.format != "GIF" else None

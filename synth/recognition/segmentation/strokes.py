@@ -152,7 +152,7 @@ def _soft_strokes(drawing: np.ndarray, background: np.ndarray) -> Strokes:
 
 def _soft_colours(paint: _Paint, crests: np.ndarray) -> list[np.ndarray]:
     """Keep the solid colours, and then those of thin strokes that no colour kept so far explains."""
-    candidates, left = [], crests.copy()
+    candidates, left = list[tuple[bool, float, np.ndarray, np.ndarray]](), crests.copy()
     while np.count_nonzero(left) >= 4 and len(candidates) < 4 * MAX_LABELS:
         colours = _by_frequency(paint.colours[left])[0]
         contrast = np.median(distance(paint.under[left], colours[0]))
