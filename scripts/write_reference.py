@@ -42,7 +42,8 @@ API_SECTIONS = {
     "Synthesis": "texture textures object inpaint expand seamless mix material equalize Options Trace",
     "Analysis": "histograms Histograms analyze Model compare Comparison learn_filters Bank",
     "Recognition": "features train classify Recognizer evaluate Evaluation SpectralHistogram "
-    "SpectralClassifier SpectralNoveltyDetector segment PixelClassifier read_scribbles categories search ImageIndex",
+    "SpectralClassifier SpectralNoveltyDetector segment PixelClassifier read_scribbles "
+    "categories search ImageIndex",
     "Inspection": "inspect Inspector Finding evaluate_inspector Detection DefectDetector overlay_defects "
     "write_inspection",
     "Images": "read_image write_image read_mask example Image InputError",
