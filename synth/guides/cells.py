@@ -1,5 +1,7 @@
 """The mean cell of a lattice: a periodic table of values by phase."""
 
+from functools import reduce
+
 import numpy as np
 from scipy import fft, ndimage
 
@@ -10,6 +12,11 @@ def table_shape(basis: np.ndarray) -> tuple[int, ...]:
     """The bins along each period of a cell's table: about one a pixel."""
     sides = np.rint(np.hypot(*basis.T)).clip(_LEAST_SIDE, _LARGEST_SIDE)
     return tuple(sides.astype(int).tolist())
+
+
+def period_of(basis: np.ndarray) -> float:
+    """A cell's typical side in pixels."""
+    return float(np.hypot(*basis.T).prod() ** (1 / len(basis)))
 
 
 def bins_of(phases: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -23,6 +30,13 @@ def blurred(table: np.ndarray, sigma: float | np.ndarray) -> np.ndarray:
     return ndimage.gaussian_filter(table, sigma, mode="wrap", axes=range(1, table.ndim))
 
 
+def slopes_of(table: np.ndarray) -> np.ndarray:
+    """(periods, channels, bins): a table's derivative by each phase."""
+    axes = range(1, table.ndim)
+    slopes = [(np.roll(table, -1, a) - np.roll(table, 1, a)) * table.shape[a] / 2 for a in axes]
+    return np.reshape(slopes, (len(axes), len(table), -1))
+
+
 def mean_cell(values: np.ndarray, bins: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """The mean of (channels, pixels) values in each bin. An empty bin takes its neighbours'."""
     size = int(np.prod(shape))
@@ -33,10 +47,14 @@ def mean_cell(values: np.ndarray, bins: np.ndarray, shape: tuple[int, ...]) -> n
     return (sums[:-1] / sums[-1].clip(1e-30)).astype(np.float32)
 
 
+def odd_cells(phases: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Which (periods, pixels) phases lie in every other cell, as on a chessboard."""
+    return np.floor(phases + 0.5 / np.array(shape)[:, None]).sum(0).astype(int) % 2 == 1
+
+
 def half_cells(values: np.ndarray, phases: np.ndarray, shape: tuple[int, ...]) -> list[np.ndarray]:
     """The means of two interleaved sets of cells. What they share repeats, and the rest is chance."""
-    bins = bins_of(phases, shape)
-    is_odd = np.floor(phases + 0.5 / np.array(shape)[:, None]).sum(0).astype(int) % 2 == 1
+    bins, is_odd = bins_of(phases, shape), odd_cells(phases, shape)
     return [mean_cell(values[:, half], bins[half], shape) for half in (is_odd, ~is_odd)]
 
 
@@ -52,7 +70,9 @@ def repeating_part(values: np.ndarray, phases: np.ndarray, shape: tuple[int, ...
     spectrum = fft.fftn(mean - level, axes=axes)
     power, noise = (np.abs(part) ** 2 for part in (spectrum, fft.fftn(first - second, axes=axes) / 2))
     gains = 1 - blurred(noise, 1.5) / blurred(power, 1.0).clip(1e-20)
-    return level + fft.ifftn(spectrum * gains.clip(0), axes=axes).real
+    # Sorting pixels into bins blurs the cell, and so does interpolating between them.
+    blur = reduce(np.multiply.outer, (np.sinc(fft.fftfreq(side)) ** 2 for side in shape))
+    return (level + fft.ifftn(spectrum * gains.clip(0) / blur, axes=axes).real).astype(np.float32)
 
 
 def look_up(table: np.ndarray, phases: np.ndarray) -> np.ndarray:

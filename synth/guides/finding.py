@@ -26,6 +26,7 @@ _LEAST_FAR = {1: 0.7, 2: 0.45}
 """By the number of periods: the far correlation of a weak lattice, over its share."""
 _LEAST_DEVIATIONS = {1: 4.5, 2: 6.8}
 """By the number of periods: how many standard errors the share must stand above chance."""
+_USUAL_KURTOSIS = 10
 _SECOND_PERIOD = 0.1
 """A second period must explain this share of what the rows alone leave."""
 
@@ -85,7 +86,9 @@ def _repeating_variance(proposal: Proposal, fit: Fit, detail: np.ndarray, usable
             return 0
     is_certain = share >= _CERTAIN and proposal.near >= _CLEAR
     is_ordered = share >= _CLEAR or (share >= _WEAK and proposal.far >= _LEAST_FAR[periods] * share)
-    deviations = np.arctanh(np.clip(share, 0, _CERTAIN)) * np.sqrt(proposal.freedom)
+    # A sparse image is a few specks, and any two of those lie on some lattice.
+    sparseness = max(np.square(np.square(values).sum(0)).mean() / variance**2 / _USUAL_KURTOSIS, 1)
+    deviations = np.arctanh(np.clip(share, 0, _CERTAIN)) * np.sqrt(proposal.freedom / sparseness)
     return share * variance if is_certain or (is_ordered and deviations >= _LEAST_DEVIATIONS[periods]) else 0
 
 

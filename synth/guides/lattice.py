@@ -8,9 +8,15 @@ from numpy.typing import ArrayLike
 from scipy import fft
 
 from synth.guides.cells import bins_of, look_up, mean_cell
+from synth.guides.wobble import draw_wobble, followed
+from synth.parallel import thread_map
+from synth.spectral.pyramid import resize
 
-_PHASE_STRENGTH = np.float32(0.5)
-_UNSEEN_STRAIN = 0.015
+_CELL_STRENGTH, _PHASE_STRENGTH = np.float32(1.5), np.float32(0.5)
+_GUIDING_PLANES = 3
+VISIBLE_STRAIN = 0.06
+_STRAIN_COST = 5
+"""In choosing a size, a percent of strain weighs as much as this many percent of a side."""
 _BAND_PIXELS = 2**18
 
 Wrapping = tuple[bool, bool]
@@ -25,30 +31,45 @@ class Lattice:
         (periods, 2): the cycles that each of one or two phases gains in a pixel, down and across.
     cell
         Float32 (channels, bins along each period): the exemplar's mean planes by phase.
+    wobble
+        How cells lie out of place, from `measure_wobble`. ``None`` in an exact pattern.
     """
 
     waves: np.ndarray
     cell: np.ndarray
+    wobble: np.ndarray | None = None
 
     def __str__(self) -> str:
-        lengths = sorted(np.linalg.norm(np.linalg.pinv(self.waves), axis=0), reverse=True)
+        lengths = sorted(np.hypot(*self.basis.T), reverse=True)
         sides = " by ".join(f"{round(length, 1):g}" for length in lengths)
         return f"rows {sides} pixels apart" if len(lengths) == 1 else f"cells of {sides} pixels"
 
     @property
+    def basis(self) -> np.ndarray:
+        """(periods, 2): the shifts in pixels from one cell or row to the next."""
+        return np.linalg.pinv(self.waves).T
+
+    @property
     def guide_count(self) -> int:
-        return len(self.cell) + 2 * len(self.waves)
+        return min(len(self.cell), _GUIDING_PLANES) + 2 * len(self.waves)
 
     def guides(self, phases: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean cell at (periods, height, width) phases, and the guide planes there."""
         expected = np.empty((len(self.cell), *phases.shape[1:]), np.float32)
         rows = max(1, _BAND_PIXELS // phases.shape[2])
-        for top in range(0, phases.shape[1], rows):
+
+        def fill_band(top: int) -> None:
             expected[:, top : top + rows] = look_up(self.cell, phases[:, top : top + rows])
-        angles = (phases % 1).astype(np.float32) * np.float32(2 * np.pi)
-        return expected, np.concatenate(
-            [expected, *(_PHASE_STRENGTH * wave(angles) for wave in (np.cos, np.sin))]
-        )
+
+        thread_map(fill_band, range(0, phases.shape[1], rows))
+        angles = (phases - np.floor(phases)).astype(np.float32) * np.float32(2 * np.pi)
+        waves = (_PHASE_STRENGTH * wave(angles) for wave in (np.cos, np.sin))
+        return expected, np.concatenate([_CELL_STRENGTH * expected[:_GUIDING_PLANES], *waves])
+
+    def phases_in(self, guides: np.ndarray) -> np.ndarray:
+        """The phases that some `guides` stand for, even if they have been shrunk."""
+        cosines, sines = np.split(guides[: self.guide_count][-2 * len(self.waves) :], 2)
+        return np.arctan2(sines, cosines) / np.float32(2 * np.pi)
 
     def _cycles(self, axis: int, sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each of some lengths of one side: the whole cycles along it that strain least, and that strain.
@@ -57,7 +78,7 @@ class Lattice:
         """
         wanted = sides[:, None, None] * self.waves[:, axis]
         cycles = np.rint(wanted) + np.array(list(product((0, -1, 1), repeat=len(self.waves))))
-        strains = np.linalg.norm((cycles - wanted) @ np.linalg.pinv(self.waves).T, axis=2) / sides[:, None]
+        strains = np.linalg.norm((cycles - wanted) @ self.basis, axis=2) / sides[:, None]
         # However small the output, the lattice must not be stretched until it is constant.
         if len(self.waves) == 2 or axis == np.abs(self.waves).argmax():
             strains[~cycles.any(2)] = np.inf
@@ -73,15 +94,24 @@ class Lattice:
 
         def nearest(axis: int) -> int:
             # Strain falls as the side grows, and this many pixels are enough for any lattice.
-            longest = shape[axis] + np.linalg.norm(np.linalg.pinv(self.waves)) / _UNSEEN_STRAIN
-            sides = np.arange(1, min(int(longest), 2**16))
+            sides = np.arange(
+                1, min(int(shape[axis] + np.linalg.norm(self.basis) / VISIBLE_STRAIN), 2**16) + 2
+            )
             strains = self._cycles(axis, sides)[1]
-            gaps = np.abs(sides - shape[axis]) + 2**16 * (strains > _UNSEEN_STRAIN)
-            # Past the edge of what shows, the next few sides strain less still.
-            near = np.abs(sides - sides[gaps.argmin()]) <= _UNSEEN_STRAIN * sides
-            return shape[axis] if gaps.min() == 0 else int(sides[near][strains[near].argmin()])
+            costs = (
+                np.abs(np.log(sides / shape[axis]))
+                + _STRAIN_COST * strains
+                + 100 * (strains > VISIBLE_STRAIN)
+            )
+            return shape[axis] if strains[shape[axis] - 1] <= VISIBLE_STRAIN else int(sides[costs.argmin()])
 
         return nearest(0), nearest(1)
+
+    def squeeze(self, phases: np.ndarray) -> np.ndarray:
+        """How many times as close the cells of some phases lie, down and across, as the exemplar's do."""
+        gains = np.array([(phases[:, -1] - phases[:, 0]).mean(1), (phases[..., -1] - phases[..., 0]).mean(1)])
+        moves = (gains / np.subtract(phases.shape[1:], 1).clip(1)[:, None] - self.waves.T) @ self.basis
+        return 1 + moves.diagonal()
 
     def _waves_on(self, shape: tuple[int, ...], wrapping: Wrapping) -> np.ndarray:
         """(periods, 2): the cycles down and across a whole output, whole numbers where it wraps."""
@@ -93,8 +123,17 @@ class Lattice:
         )
 
     def phases_on(self, shape: tuple[int, int], wrapping: Wrapping, rng: np.random.Generator) -> np.ndarray:
-        """(periods, height, width) phases over an output, from an origin at a random pixel."""
-        return _phases(self._waves_on(shape, wrapping), shape, rng.integers(shape))
+        """(periods, height, width) phases over an output.
+
+        A photograph's middle is every sample's, so that the rows of two samples meet when laid side by side.
+        An exact pattern has nothing else for the seed to change, and starts at a random pixel.
+        """
+        cycles = self._waves_on(shape, wrapping)
+        if self.wobble is None:
+            return _phases(cycles, shape, rng.integers(shape))
+        return _phases(cycles, shape, -(np.array(shape) // 2)) + draw_wobble(
+            self.wobble, self.basis, shape, rng
+        )
 
     def phases_like(self, draft: np.ndarray, shape: tuple[int, int], wrapping: Wrapping) -> np.ndarray:
         """The phases over an output that put the cells where the planes of a ``draft`` have them."""
@@ -110,13 +149,18 @@ class Lattice:
         # The draft's cells have the exemplar's size, or else will have it once the draft is enlarged.
         fits = (aligned(self._waves_on(size, wrapping)) for size in (shape, draft.shape[1:]))
         _, cycles, shifts = max(fits, key=lambda fit: fit[0])
-        return _phases(cycles, shape, (0.5, 0.5)) + shifts[:, None, None]
+        phases = _phases(cycles, shape, (0.5, 0.5)) + shifts[:, None, None]
+        if self.wobble is None:
+            return phases
+        return followed(
+            phases, self.basis, resize(draft[:1], shape, wrapping)[0], np.ones(shape, bool), wrapping
+        )
 
 
 def _phases(cycles: np.ndarray, shape: tuple[int, ...], first: ArrayLike) -> np.ndarray:
     """Phases that gain (periods, 2) ``cycles`` over an image, whose first pixel lies at ``first``."""
     down, across = (
-        np.outer(gains, np.arange(side) + start) % side / side
+        np.outer(gains, np.arange(side) + start) / side
         for gains, side, start in zip(cycles.T, shape, np.asarray(first), strict=True)
     )
     return down[:, :, None] + across[:, None]

@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 from scipy import linalg, ndimage
 
-from synth.guides.cells import bins_of, blurred, mean_cell, table_shape
+from synth.guides.cells import bins_of, blurred, mean_cell, period_of, slopes_of, table_shape
 
 _SAMPLED_LINES = 192
 _PERIODS_PER_KNOT, _MOST_KNOTS = 1.5, 12
@@ -36,7 +36,7 @@ class Fit:
 
     @classmethod
     def straight(cls, basis: np.ndarray, shape: tuple[int, ...]) -> "Fit":
-        spacing = _PERIODS_PER_KNOT * np.hypot(*basis.T).prod() ** (1 / len(basis))
+        spacing = _PERIODS_PER_KNOT * period_of(basis)
         knots = np.rint(np.array(shape) / spacing + 2).clip(3, _MOST_KNOTS).astype(int)
         return cls(np.linalg.pinv(basis).T, np.zeros((len(basis), *knots)), shape)
 
@@ -99,13 +99,6 @@ def _roughness(knots: tuple[int, ...]) -> np.ndarray:
     return reduce(np.add, (np.kron(down[n], across[2 - n]) * (1 + n % 2) for n in range(3)))
 
 
-def _slopes(table: np.ndarray) -> np.ndarray:
-    """(periods, channels, bins): a table's derivative by each phase."""
-    axes = range(1, table.ndim)
-    slopes = [(np.roll(table, -1, a) - np.roll(table, 1, a)) * table.shape[a] / 2 for a in axes]
-    return np.reshape(slopes, (len(axes), len(table), -1))
-
-
 def _improved(fit: Fit, planes: np.ndarray, usable: np.ndarray, lines: list[np.ndarray], blur: float) -> Fit:
     """One Lucas-Kanade step of the bends toward the mean cell, on some rows and columns."""
     y, x = np.ix_(*lines)
@@ -114,9 +107,9 @@ def _improved(fit: Fit, planes: np.ndarray, usable: np.ndarray, lines: list[np.n
     cell = mean_cell(values[:, inside], bins[inside], shape)
     sigma = blur * np.sqrt(np.min(shape) * np.array(shape))
     errors = (values - cell.reshape(len(cell), -1).take(bins, 1)) * inside
-    pulls = (_slopes(blurred(cell, sigma)).take(bins, 2) * errors).sum(1)
+    pulls = (slopes_of(blurred(cell, sigma)).take(bins, 2) * errors).sum(1)
     # Blurring both slopes of a product by half the variance is like blurring one by all of it.
-    slopes = _slopes(blurred(cell, sigma / 2**0.5))
+    slopes = slopes_of(blurred(cell, sigma / 2**0.5))
     curvatures = np.einsum("icb,jcb->ijb", slopes, slopes).take(bins, 2) * inside
 
     periods, *knots = fit.bends.shape

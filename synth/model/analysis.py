@@ -8,7 +8,7 @@ import numpy as np
 from synth.errors import InputError
 from synth.filters import Bank, classic_bank
 from synth.filters.ica import unconverged_allowed
-from synth.guides.learning import learn_lattice
+from synth.guides.learning import evenly_weighted, learn_lattice
 from synth.model.channels import Channels, fit_channels
 from synth.model.exemplar import Exemplar
 from synth.model.grid import value_grid
@@ -149,7 +149,9 @@ def build_model(
         def describe(index: int) -> Level | None:
             noise = _detail(pyramid[index][main], pyramid[index - 1][main] if index else None)
             rng = np.random.default_rng([index, 1])
-            stacks = pyramid[index] if weigh is None else weigh(pyramid[index], scales[index])
+            stacks = pyramid[index]
+            stacks = stacks if found is None else [evenly_weighted(stacks[0], found, scales[index])]
+            stacks = stacks if weigh is None else weigh(stacks, scales[index])
             return analyze_level(stacks, shares, scales[index], noise, recipe, fixed is not None, rng)
 
         with unconverged_allowed():

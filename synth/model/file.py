@@ -159,7 +159,10 @@ def _read_lattice(archive: Archive, planes: int) -> Lattice | None:
     _require(archive, "lattice_waves", frequencies.min() > 1e-6 and frequencies.max() < 10)
     cell = _bounded(archive, "lattice_cell", np.float32, (planes, *[None] * len(waves)))
     _require(archive, "lattice_cell", cell.size)
-    return Lattice(waves, cell)
+    if "lattice_wobble" not in archive:
+        return Lattice(waves, cell)
+    shape = (len(waves), len(waves), 2 * LAGS + 1, 2 * LAGS + 1)
+    return Lattice(waves, cell, _bounded(archive, "lattice_wobble", np.float32, shape))
 
 
 def _read_level(archive: Archive, prefix: str, planes: int, guides: int) -> Level:

@@ -106,6 +106,8 @@ class Model:
             arrays["period"] = np.array(self.period, np.int64)
         if self.lattice is not None:
             arrays |= {"lattice_waves": self.lattice.waves, "lattice_cell": self.lattice.cell}
+            if self.lattice.wobble is not None:
+                arrays["lattice_wobble"] = self.lattice.wobble
         if self.icc_profile is not None:
             arrays["icc_profile"] = np.frombuffer(self.icc_profile, np.uint8)
         for index, level in enumerate(self.levels):

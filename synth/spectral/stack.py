@@ -61,6 +61,11 @@ class Stack:
         return planes if self.expected is None else planes - self.expected
 
     @property
+    def counted(self) -> np.ndarray:
+        """`usable` as a mask in every case."""
+        return np.broadcast_to(True, self.shape) if self.usable is None else self.usable
+
+    @property
     def area(self) -> int:
         return self.planes[0].size if self.usable is None else int(np.count_nonzero(self.usable))
 
@@ -90,14 +95,10 @@ class Stack:
     def shrunk(self, scale: float | tuple[float, float]) -> "Stack":
         """The level of the pyramid whose sides are ``scale`` times these."""
         shape = scaled(self.shape, scale)
-        centres = (
-            ((np.arange(n) + 0.5) * old / n).astype(int) for n, old in zip(shape, self.shape, strict=True)
-        )
         return replace(
             self,
             planes=resize(self.planes, shape, self.wraps),
             usable=None if self.usable is None else shrink_mask(self.usable, shape),
             weights=None if self.weights is None else resize(self.weights[None], shape)[0].clip(0),
-            clusters=None if self.clusters is None else self.clusters[np.ix_(*centres)],
             expected=None if self.expected is None else resize(self.expected, shape, self.wraps),
         )

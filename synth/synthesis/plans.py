@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from synth.guides.lattice import Wrapping
-from synth.guides.learning import tiled
+from synth.guides.exact import tiled
+from synth.guides.lattice import VISIBLE_STRAIN, Wrapping
 from synth.model.model import Model
 from synth.model.recipes import TEXTURE, Recipe
 from synth.sampler.canvas import Canvas
@@ -14,7 +14,10 @@ from synth.spectral.pyramid import resize
 from synth.synthesis.run import sample_canvas
 from synth.synthesis.settings import Settings
 
-_VISIBLE_STRAIN = 0.06
+_GUIDED_DETAIL = 0.5
+_COARSE_SWEEPS = 0.5
+"""A lattice lays the picture out, so coarse levels need only this share of their sweeps."""
+_SQUEEZES, _SQUEEZED_OCTAVE = (0.75, 1.35), 0.7
 _REDRAWN_OCTAVES = 1.0
 """A draft's finest detail is drawn anew, over this many octaves."""
 
@@ -28,6 +31,24 @@ def _with_sampled_cell(model: Model, period: tuple[int, int], recipe: Recipe, se
     recipe = replace(recipe, schedule=schedule) if max(period) <= 128 else recipe
     cell = sample_canvas(model, Canvas(period), recipe, replace(settings, checkpoint=None, progress=None))
     return replace(model, levels=(), lattice=tiled(model.channels.to_planes(model.channels.to_units(cell))))
+
+
+def _unstrained(model: Model, squeeze: np.ndarray) -> Model:
+    """Give the coarse levels the sizes at which the output's cells are as large as the exemplar's.
+
+    Their windows span whole cells, and would fight the stretch. Those of the finest levels hardly see it.
+    """
+    scales = (
+        lv.scale * squeeze.clip(*_SQUEEZES) ** min(lv.octave / _SQUEEZED_OCTAVE, 1) for lv in model.levels
+    )
+    pairs = zip(model.levels, scales, strict=True)
+    return replace(model, levels=tuple(replace(level, scale=tuple(scale.tolist())) for level, scale in pairs))
+
+
+def _for_lattice(recipe: Recipe) -> Recipe:
+    sweeps = recipe.schedule.sweeps
+    sweeps = (*sweeps[:2], *(_COARSE_SWEEPS * count for count in sweeps[2:]))
+    return replace(recipe, schedule=replace(recipe.schedule, sweeps=sweeps))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,31 +75,34 @@ class Plan:
         if (lattice := self.model.lattice) is None:
             return
         _log.info(f"Keeping the exemplar's lattice: {lattice}.")
-        if (strain := lattice.strain(self.shape, self.wrapping)) > _VISIBLE_STRAIN and self.draft is None:
+        if (strain := lattice.strain(self.shape, self.wrapping)) > VISIBLE_STRAIN and self.draft is None:
             height, width = np.where(self.wrapping, lattice.nearest_size(self.shape), self.shape)
             _log.warning(
                 f"To tile at {self.shape[1]}x{self.shape[0]}, the lattice is stretched by {strain:.0%}. "
-                f"The nearest size without a stretch is {width}x{height}."
+                f"The nearest size without a visible stretch is {width}x{height}."
             )
 
-    def canvas(self, rng: np.random.Generator) -> Canvas:
+    def sample(self, settings: Settings) -> np.ndarray:
+        model, recipe = self.model, settings.recipe(TEXTURE)
+        if model.period is not None and model.levels:
+            model = _with_sampled_cell(model, model.period, recipe, settings)
         expected, guides, sketch = self.expected, self.guides, None
-        draft = None if self.draft is None else resize(self.draft, self.shape, self.wrapping)
-        if (lattice := self.model.lattice) is not None:
+        if (lattice := model.lattice) is not None:
             if self.draft is None:
-                phases = lattice.phases_on(self.shape, self.wrapping, rng)
+                phases = lattice.phases_on(self.shape, self.wrapping, settings.generator().spawn(1)[0])
             else:
                 phases = lattice.phases_like(self.draft, self.shape, self.wrapping)
+            model, recipe = _unstrained(model, lattice.squeeze(phases)), _for_lattice(recipe)
             cells, own = lattice.guides(phases)
             expected = cells if expected is None else cells + expected
             guides = own if guides is None else np.concatenate([own, guides])
-        if self.draft is not None and self.model.levels:
+            del phases, cells, own
+        if self.draft is not None and model.levels:
             enlargement = np.log2(np.divide(self.shape, self.draft.shape[1:])).mean()
-            expected, sketch = draft, max(enlargement, 0) + _REDRAWN_OCTAVES
-        return Canvas.whole(self.shape, self.wrapping, planes=expected, guides=guides, sketch=sketch)
-
-    def sample(self, settings: Settings) -> np.ndarray:
-        plan, recipe = self, settings.recipe(TEXTURE)
-        if self.model.period is not None and self.model.levels:
-            plan = replace(self, model=_with_sampled_cell(self.model, self.model.period, recipe, settings))
-        return sample_canvas(plan.model, plan.canvas(settings.generator()), recipe, settings)
+            expected = resize(self.draft, self.shape, self.wrapping)
+            sketch = max(enlargement, 0) + _REDRAWN_OCTAVES
+        if expected is not None:
+            schedule = replace(recipe.schedule, detail=min(_GUIDED_DETAIL, recipe.schedule.detail))
+            recipe = replace(recipe, schedule=schedule)
+        canvas = Canvas.whole(self.shape, self.wrapping, planes=expected, guides=guides, sketch=sketch)
+        return sample_canvas(model, canvas, recipe, settings)
