@@ -37,7 +37,7 @@ def make_energy(
     ``crowding``: 0 gives equal widths, and 1 equal shares.
     """
     shares, spans = np.concatenate(level.shares), np.concatenate(level.spans).astype(float)
-    filters, windows = len(shares), max(np.count_nonzero(counted), 1)
+    filters, windows = len(shares), max(int(counted.sum()), 1)
     taps, weights = _taps_on_torus(level, counted.shape)
     spans[:, 0] -= weights @ origins[taps[:, 0]]
     weights = weights * units[taps[:, 0]]
