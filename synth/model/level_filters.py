@@ -1,11 +1,15 @@
 """Choose one level's filters: the shape of their window, their weights, and the groups that sweeps take."""
 
+from functools import partial
+
 import numpy as np
 
 from synth.filters import Bank, ica_filters, kmeans_filters, pca_filters
 from synth.model.recipes import Recipe
 from synth.spectral.responses import FILTER_STEP
 
+_COMPONENTS, _BATCH, _ICA_ITERATIONS = 32, 150, 15
+"""Of each ICA or PCA. Small batches of windows give filters that differ from batch to batch."""
 _JITTER = 0.003
 """Windows get this much noise, relative to their contrast. Then filters also look in the directions in which
 a clean pattern never varies, and hold the sample to zero there."""
@@ -59,11 +63,12 @@ def _learn(
         stack = kmeans_filters(
             rows, count, whitening=recipe.whitening, rounds=recipe.rounds, emphasis=recipe.emphasis, rng=rng
         )
-    elif kind == "ica":
-        stack = ica_filters(rows, count, zero_mean=False, iterations=50, rng=rng)
-    else:
-        stack = pca_filters(rows, count, zero_mean=False)
-    return stack[:, :, 0, 0]
+        return stack[:, :, 0, 0]
+    # One analysis gives no more components than a window has taps, and pictures need many more filters.
+    components = min(_COMPONENTS, windows.shape[1])
+    batches = (rows[rng.permutation(len(rows))[:_BATCH]] for _ in range(-(-count // components)))
+    learn = partial(ica_filters, iterations=_ICA_ITERATIONS, rng=rng) if kind == "ica" else pca_filters
+    return np.concatenate([learn(batch, components, zero_mean=False) for batch in batches])[:, :, 0, 0]
 
 
 def grouped_filters(
@@ -92,9 +97,8 @@ def grouped_filters(
         )
 
     pixels = standardized(np.eye(windows.shape[1])[centre_taps(support)])
-    # k-means filters are much alike, so a few stand for all. Other kinds differ more from group to group.
-    plentiful = isinstance(filters, str) and filters == "kmeans"
-    each = recipe.group * (1 if plentiful else 2)
+    # Learned filters are much alike, so a few stand for all. A bank's differ more from group to group.
+    each = recipe.group * (1 if isinstance(filters, str) else 2)
     each += -(each + len(pixels)) % FILTER_STEP
     if isinstance(filters, str):
         filters = _learn(filters, centred, max(1, round(count / each)) * each, recipe, rng)
