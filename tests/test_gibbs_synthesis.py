@@ -47,6 +47,14 @@ def test_colours_follow_a_guide(gravel):
     assert np.mean((redness > 0) == halves[:, None]) > 0.75
 
 
+def test_the_command_takes_the_sampler(run, gravel, tmp_path):
+    synth.write_image(tmp_path / "in.png", gravel)
+    options = ["--sampler", "gibbs", "--quality", "draft", "--size", 24, "--seed", 0]
+    assert run("texture", tmp_path / "in.png", "-o", tmp_path / "out.png", *options).exit_code == 0
+    expected = synth.texture(gravel, 24, sampler="gibbs", quality="draft", rng=0)
+    np.testing.assert_array_equal(synth.read_image(tmp_path / "out.png").pixels, expected)
+
+
 def test_a_size_past_the_limit_is_refused(gravel):
     with pytest.raises(synth.InputError, match="Gibbs sampler takes at most"):
         synth.texture(gravel, 4000, sampler="gibbs")

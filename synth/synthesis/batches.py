@@ -69,7 +69,7 @@ def analysed_texture(
         return partial(_with_settings, texture_sampler(exemplar, size, settings, **keywords))
 
 
-def _with_settings(sampler: Callable[[Settings], np.ndarray], **options: Any) -> np.ndarray:
+def _with_settings(sampler: Callable[[Settings], np.ndarray], /, **options: Any) -> np.ndarray:
     settings = Settings.of(options)
     with parallel.threads(settings.threads):
         return sampler(settings)

@@ -6,10 +6,12 @@ import numpy as np
 
 from synth.errors import InputError
 from synth.model.grid import Grid
+from synth.model.level import Level
 from synth.model.model import Model
+from synth.model.schedule import Schedule, by_octave
 from synth.sampler.anneal import MakeSweeper
 from synth.sampler.canvas import Canvas
-from synth.sampler.gibbs.heat_bath import HeatBath, first_groups
+from synth.sampler.gibbs.heat_bath import HeatBath
 from synth.sampler.gibbs.tuning import tuning
 from synth.synthesis.settings import Settings
 
@@ -26,19 +28,27 @@ def _grey_grid(model: Model, grey_levels: int | None) -> Grid | None:
     return Grid((low - mean) * gain, (high - mean) * gain, step * gain)
 
 
+def _thinned(level: Level, most: int, share: float = 1) -> Level:
+    groups, filters, _ = level.weights.shape
+    return level.thinned(min(most / filters, share * groups))
+
+
 def gibbs_sweeper(
     model: Model, canvas: Canvas, settings: Settings, progress: Callable[[float], None]
 ) -> MakeSweeper:
-    tuned = tuning(settings.quality, canvas.edges == "frame")
+    tuned = tuning(settings.quality, settings.distance, canvas.edges == "frame")
     tuned = tuned._replace(bins=settings.bins or tuned.bins)
     for level in model.levels[-1:]:
-        most = MOST_RESPONSES // first_groups(level, tuned.filters).weights[..., 0].size
+        most = MOST_RESPONSES // _thinned(level, tuned.filters).weights[..., 0].size
         if np.prod(canvas.shape) > most:
             raise InputError(
                 f"the Gibbs sampler takes at most {most:,} pixels at this quality, not "
                 f"{canvas.shape[1]}x{canvas.shape[0]}; use a smaller size or the sampler transport"
             )
     grid = _grey_grid(model, settings.grey_levels)
-    return lambda level, canvas, planes, _: HeatBath(
-        level, canvas, planes, settings.distance, tuned, grid, progress
-    )
+
+    def heat_bath(level: Level, canvas: Canvas, planes: np.ndarray, schedule: Schedule) -> HeatBath:
+        level = _thinned(level, tuned.filters, by_octave(schedule.filter_share, level.octave))
+        return HeatBath(level, canvas, planes, settings.distance, tuned, grid, progress)
+
+    return heat_bath

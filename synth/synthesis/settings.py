@@ -47,7 +47,7 @@ class Settings(_Fields):
             raise InputError("motifs is for textures: an object has one shape, which is always drawn whole")
         recipe = with_motifs(recipe, self.motifs)
         if self.sampler == "gibbs":
-            recipe = gibbs_recipe(recipe, self.quality, table is OBJECT)
+            recipe = gibbs_recipe(recipe, self.quality, self.distance, table is OBJECT)
         asked = {name: getattr(self, name) for name in ("temperature", "cooling", "final_temperature")}
         asked["sweeps"] = self.sweeps and (self.sweeps,)
         changes = {name: value for name, value in asked.items() if value is not None}

@@ -1,7 +1,6 @@
 """Anneal one level with the Gibbs chain: set each sweep's temperature and stride."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -15,14 +14,6 @@ from synth.spectral.fine_bins import bin_edges
 _FINE_STEPS = 2**14
 _ADAPTATION = 1.5
 _STRIDES = 1e-4, 3.0
-
-
-def first_groups(level: Level, filters: int) -> Level:
-    """A level with as many of its groups as come nearest to this many filters, and at least one."""
-    groups = slice(max(1, round(filters / level.weights.shape[1])))
-    weights, spans, shares = level.weights[groups], level.spans[groups], level.shares[groups]
-    means = None if level.means is None else level.means[groups]
-    return replace(level, weights=weights, spans=spans, shares=shares, means=means)
 
 
 def _deviations(level: Level) -> np.ndarray:
@@ -61,7 +52,7 @@ class HeatBath:
         progress: Callable[[float], None],
     ) -> None:
         self.chain = Chain(
-            first_groups(level, tuning.filters),
+            level,
             Distance(distance, tuning.bins, tuning.crowding),
             grid if grid is not None and level.octave == 0 else _fine_grid(level),
             *canvas.on_torus(planes, level.radius),

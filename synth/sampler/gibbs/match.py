@@ -12,7 +12,6 @@ from synth.model.level import Level
 from synth.model.model import Model
 from synth.sampler.canvas import Canvas
 from synth.sampler.gibbs.chain import Chain, Distance
-from synth.sampler.gibbs.heat_bath import first_groups
 
 DISTANCE = Distance("l2", bins=16, crowding=0.3)
 _STRIDE = 0.06
@@ -49,7 +48,7 @@ def match(
     Raises `InputError` if they stop improving first. ``tick`` is called now and then.
     """
     channels, last = model.channels, model.levels[-1]
-    level = on_units(first_groups(last, 1), channels)
+    level = on_units(last.thinned(1), channels)
     planes, free, counted = canvas.on_torus(channels.to_planes(units), last.radius)
     planes = np.concatenate([channels.from_planes(planes[: last.channels]), planes[last.channels :]])
     canvas.crop(planes)[: len(units)] = units

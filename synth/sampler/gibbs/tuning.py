@@ -17,6 +17,8 @@ class Tuning(NamedTuple):
         As in `make_energy`. An object is told by its rare responses, so it gets more bins in the tails.
     stride, acceptance
         A level's first stride, in deviations of the pixels. Later ones aim at this share of pixels moving.
+    temperature
+        Where each level starts, as in `HeatBath`.
     """
 
     sweeps: tuple[int, ...]
@@ -25,6 +27,7 @@ class Tuning(NamedTuple):
     crowding: float
     stride: float
     acceptance: float
+    temperature: float = 0.3
 
 
 _TEXTURE = Tuning((8, 20, 60), filters=520, bins=8, crowding=0.3, stride=0.2, acceptance=0.24)
@@ -39,20 +42,22 @@ _OBJECTS = {
     "normal": _OBJECT,
     "best": _OBJECT._replace(sweeps=(24, 80, 200), filters=1000, bins=24),
 }
-_FIRST_TEMPERATURE, _FINAL_TEMPERATURE = 0.3, 0.05
+_FINAL_TEMPERATURE = 0.05
 
 
-def tuning(quality: str, is_object: bool) -> Tuning:
-    return (_OBJECTS if is_object else _TEXTURES)[quality]
+def tuning(quality: str, distance: str, is_object: bool) -> Tuning:
+    tuned = (_OBJECTS if is_object else _TEXTURES)[quality]
+    # Plain counts jump as responses cross the edges, and only long strides and more heat get past that.
+    return tuned if distance == "wasserstein" else tuned._replace(acceptance=0.12, temperature=0.8)
 
 
-def gibbs_recipe(recipe: Recipe, quality: str, is_object: bool) -> Recipe:
+def gibbs_recipe(recipe: Recipe, quality: str, distance: str, is_object: bool) -> Recipe:
     """A recipe with the sweeps and temperatures of the Gibbs sampler, which reheats at every level."""
-    sweeps = tuning(quality, is_object).sweeps
+    tuned = tuning(quality, distance, is_object)
     schedule = replace(
         recipe.schedule,
-        sweeps=sweeps[-1:] if recipe.levels == 1 else sweeps,
-        temperature=_FIRST_TEMPERATURE,
+        sweeps=tuned.sweeps[-1:] if recipe.levels == 1 else tuned.sweeps,
+        temperature=tuned.temperature,
         cooling=1,
         final_temperature=_FINAL_TEMPERATURE,
     )
