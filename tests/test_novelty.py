@@ -9,7 +9,7 @@ from recognition_data import NAMES, crops, write_dataset
 from sklearn.base import clone, is_outlier_detector
 
 import synth
-from synth.recognition.classify.novelty import REFUSED, fit_limits, fit_shapes
+from synth.recognition.classify.novelty import REFUSED, fit_novelty, fit_shapes
 
 
 def known_share(model, images):
@@ -19,22 +19,32 @@ def known_share(model, images):
 def test_a_distance_is_what_ridge_regression_on_the_examples_leaves():
     rng, labels = np.random.default_rng(0), np.arange(20) % 2
     features, query = rng.random((20, 50), np.float32), rng.random((1, 50), np.float32)
-    shapes = fit_shapes(features, np.arange(20), labels, np.ones(50, np.float32), log_distances=False)
+    shapes = fit_shapes(features, np.arange(20), labels, np.ones(50, np.float32), 0.0)
     mean = features[labels == 1].mean(0)
     examples, offset = (features[labels == 1] - mean) * shapes.scales[1], (query[0] - mean) * shapes.scales[1]
     ridge = 0.03 * np.square(examples).sum() / 10
     mix = np.linalg.solve(examples @ examples.T + ridge * np.eye(10), examples @ offset)
     cost = np.square(offset - mix @ examples).sum() + ridge * mix @ mix
-    assert np.exp(2 * shapes.distances(query, np.array([[0.0, 1.0]]))) == pytest.approx([cost], rel=1e-3)
+    assert np.exp(2 * shapes.compare(query, np.array([[0.0, 1.0]])).distances[:, 0]) == pytest.approx(
+        [cost], rel=1e-3
+    )
 
 
-@pytest.mark.parametrize("count", [3, 30])
-def test_limits_refuse_the_stated_share_of_new_images(count):
-    rng, winners, usual = np.random.default_rng(0), np.arange(4 * count) % 4, np.array([0, 0.5, 1, 0.2])
-    refused = [
-        rng.normal(usual, size=(50, 4)) > fit_limits(rng.normal(usual[winners]), winners, 4)
-        for _ in range(200)
-    ]
+@pytest.mark.parametrize("count", [4, 25])
+def test_limits_refuse_about_the_stated_share_of_new_images(count):
+    rng, refused = np.random.default_rng(0), []
+
+    def draw(count):
+        """Two classes, one of them tighter, whose images lie at widely differing distances."""
+        labels = np.arange(2 * count) % 2
+        spreads = rng.lognormal(labels, 0.5)[:, None]
+        return np.float32(rng.normal(100 * labels[:, None], spreads, (len(labels), 60))), np.eye(2)[labels]
+
+    for _ in range(60):
+        shapes = fit_shapes(draw(20)[0], np.arange(40), np.arange(40) % 2, np.ones(60, np.float32), 0.0)
+        held_out, scores = draw(count)
+        novelty = fit_novelty(shapes, held_out, shapes.compare(held_out, scores))
+        refused.append(novelty.scores(*draw(50)) > 1)
     assert REFUSED / 2 < np.mean(refused) < 1.2 * REFUSED
 
 

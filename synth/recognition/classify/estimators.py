@@ -57,7 +57,7 @@ class SpectralHistogram(TransformerMixin, ImageEstimator):
         self.threads = threads
 
     def fit(self, X: Images, y: Iterable[Any] | None = None, masks: Masks = None) -> "SpectralHistogram":
-        learner = Learner(self.preset, self.filters, None, self.rotation_invariant, rare_bins=False)
+        learner = Learner(self.preset, self.filters, None, self.rotation_invariant)
         self.featurizer_: Featurizer
         if (fixed := learner.fixed_featurizer()) is not None:
             self.featurizer_, self.units_ = fixed, learn_units(pair_with_masks(one_each(X), masks))

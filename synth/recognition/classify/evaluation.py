@@ -141,7 +141,7 @@ def run_evaluation(
             trains = np.zeros(len(dataset), bool)
             for stream in streams:
                 trains |= draw_split(dataset.labels, counts, deepcopy(stream))
-            known = featurizer, _describe(featurizer, dataset, counts, learner, trains, scheduler, progress)
+            known = _describe(featurizer, dataset, counts, learner, trains, scheduler, progress)
             job = partial(_run_trials, Dataset((), dataset.labels, dataset.classes), counts, learner, known)
         size = -(-trials // _MAX_JOBS)
         groups = [streams[start : start + size] for start in range(0, trials, size)]
@@ -187,7 +187,7 @@ def _run_trials(
         trains = draw_split(dataset.labels, counts, rng)
         if known is None:
             featurizer = learner.featurizer(dataset.subset(np.flatnonzero(trains)), rng)
-            described = _describe(featurizer, dataset, counts, learner, trains)
+            featurizer, described = _describe(featurizer, dataset, counts, learner, trains)
         else:
             featurizer, described = known
         rows = np.flatnonzero(trains[described.owners])
@@ -209,11 +209,11 @@ def _describe(
     trains: np.ndarray,
     scheduler: str | None = None,
     progress: Progress = None,
-) -> Described:
+) -> tuple[Featurizer, Described]:
     """Describe every image, and the training views of those that `trains` marks."""
     choices = zip(trains, learner.with_views(dataset, counts), dataset.sources, strict=True)
     sources = [with_views if trained else alone for trained, with_views, alone in choices]
     described = describe_sources(featurizer, sources, scheduler, progress)
     if described.failures:
         raise InputError(f"a file changed during the run: {min(described.failures.values())}")
-    return described
+    return learner.lift_rare_bins(featurizer, described, np.flatnonzero(trains[described.owners])), described

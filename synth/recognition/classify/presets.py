@@ -36,6 +36,7 @@ _PRESETS = {
     "paper": _Preset(),
 }
 _RIDGE = 0.05
+_FLOOR_PIXELS = 2000  # In smaller images, a rare bin holds nothing but chance.
 _NOISY_PIXELS = 7000  # Smaller images have noisy histograms, and need more ridge.
 
 
@@ -49,16 +50,12 @@ def fixed_features(preset: str, rotation_invariant: bool = False) -> PyramidFeat
 
 @dataclass(frozen=True)
 class Learner:
-    """A preset and its options. None leaves an option to the preset.
-
-    `rare_bins` is for `PyramidFeatures`, and only the texture preset heeds it.
-    """
+    """A preset and its options. None leaves an option to the preset."""
 
     preset: str = "texture"
     filters: str | None = None
     classifier: str | None = None
     rotation_invariant: bool = False
-    rare_bins: bool = True
 
     def __post_init__(self) -> None:
         check_choice("preset", self.preset, PRESETS)
@@ -74,15 +71,11 @@ class Learner:
         """The featurizer, unless it has to be learned."""
         if self.preset == "paper" or self.filters == "discriminative":
             return None
-        return self._generic_featurizer()
-
-    def _generic_featurizer(self) -> PyramidFeatures:
-        fixed = fixed_features(self.preset, bool(self.rotation_invariant))
-        return replace(fixed, rare_bins=self.rare_bins and self.preset == "texture")
+        return fixed_features(self.preset, bool(self.rotation_invariant))
 
     def featurizer(self, training: Dataset, rng: np.random.Generator) -> Featurizer:
         if self.preset != "paper":
-            fixed = self.fixed_featurizer() or self._generic_featurizer()
+            fixed = self.fixed_featurizer() or fixed_features(self.preset, bool(self.rotation_invariant))
             return (
                 add_discriminative_filters(fixed, training, rng)
                 if self.filters == "discriminative"
@@ -97,6 +90,15 @@ class Learner:
         views = [training_views(self.preset, count, counts.sum()) for count in counts]
         pairs = zip(dataset.sources, dataset.labels, strict=True)
         return [replace(source, views=views[label]) for source, label in pairs]
+
+    def lift_rare_bins(self, featurizer: Featurizer, described: Described, rows: np.ndarray) -> Featurizer:
+        """Give a texture featurizer the `root_floor` that suits these `rows`, and apply it to `described`."""
+        if self.preset != "texture" or not isinstance(featurizer, PyramidFeatures):
+            return featurizer
+        pixels = max(float(np.median(described.pixels[rows])), 1024)
+        featurizer = replace(featurizer, root_floor=(_FLOOR_PIXELS / pixels) ** 1.5)
+        featurizer.lift(described.features)
+        return featurizer
 
     @property
     def classifier_kind(self) -> str:

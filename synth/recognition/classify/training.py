@@ -19,7 +19,7 @@ from synth.recognition.batches import (
 from synth.recognition.classify.calibration import draw_folds, fit_sharpness
 from synth.recognition.classify.classifiers import Classifier
 from synth.recognition.classify.model import Recognizer
-from synth.recognition.classify.novelty import ClassShapes, Novelty, fit_limits, fit_shapes
+from synth.recognition.classify.novelty import TRUST, ClassShapes, Nearness, Novelty, fit_novelty, fit_shapes
 from synth.recognition.classify.presets import Learner, feature_weights
 from synth.recognition.datasets import Dataset, Images, Masks, as_dataset
 from synth.recognition.pictures import readable
@@ -133,6 +133,7 @@ def fit_recognizer(
     described = describe_sources(featurizer, learner.with_views(dataset, dataset.counts), scheduler, progress)
     report_skipped(described.failures.values())
     dataset.subset(described.owners[described.originals()]).check_classes()
+    featurizer = learner.lift_rare_bins(featurizer, described, np.arange(len(described.owners)))
     parts = fit_described(learner, featurizer, described, dataset.labels[described.owners], rng)
     skipped = tuple(described.failures.values())
     return Recognizer(dataset.classes, learner.preset, featurizer, dataset.units, *parts, skipped=skipped)
@@ -150,24 +151,24 @@ def fit_described(
     weightings = feature_weights(featurizer, described, everything)
 
     def fit(rows: np.ndarray) -> tuple[Classifier, list[ClassShapes]]:
-        known, log_distances = (rows, labels[rows]), learner.classifier_kind != "mlp"
+        known, trust = (rows, labels[rows]), 0.0 if learner.classifier_kind == "mlp" else TRUST
         classifier = learner.fit_classifier(featurizer, described, *known, np.random.default_rng(seed))
-        return classifier, [fit_shapes(described.features, *known, one, log_distances) for one in weightings]
+        return classifier, [fit_shapes(described.features, *known, one, trust) for one in weightings]
 
-    def test(fold: tuple[np.ndarray, np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
-        """The held-out rows' scores and distances: without their colour, and then with it."""
+    def test(fold: tuple[np.ndarray, np.ndarray]) -> list[tuple[np.ndarray, ...]]:
+        """The held-out rows' scores and `Nearness`: without their colour, and then with it."""
         (classifier, shapes), found = fit(fold[0]), []
         for shape, weights in zip(shapes, weightings, strict=True):
             features = described.features[fold[1]] * (weights > 0)
-            found.append((scores := classifier.scores(features), shape.distances(features, scores)))
+            scores = classifier.scores(features)
+            found.append((scores, *shape.compare(features, scores)))
         return found
 
     (classifier, shapes), folds = fit(everything), draw_folds(labels, described.owners, rng)
     if not folds:
         return classifier, 1.0, ()
-    novelties = []
+    tested, novelties = np.concatenate([rows for _, rows in folds]), []
     for shape, *outcomes in zip(shapes, *parallel.thread_map(test, folds), strict=True):
-        scores, distances = map(np.concatenate, zip(*outcomes, strict=True))
-        novelties.append(Novelty(shape, fit_limits(distances, scores.argmax(1), labels.max() + 1)))
-    truth = labels[np.concatenate([tested for _, tested in folds])]
-    return classifier, fit_sharpness(scores, truth), tuple(novelties)
+        scores, *nearness = map(np.concatenate, zip(*outcomes, strict=True))
+        novelties.append(fit_novelty(shape, described.features[tested], Nearness(*nearness)))
+    return classifier, fit_sharpness(scores, labels[tested]), tuple(novelties)

@@ -56,9 +56,7 @@ def features(
     featurizer: Featurizer | None
     units = None
     if model is None:
-        featurizer = Learner(
-            preset or "texture", None, None, rotation_invariant, rare_bins=False
-        ).fixed_featurizer()
+        featurizer = Learner(preset or "texture", rotation_invariant=rotation_invariant).fixed_featurizer()
     elif preset is not None or rotation_invariant:
         raise InputError("a model fixes its features; leave out the preset and rotation invariance")
     else:

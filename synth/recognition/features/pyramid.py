@@ -32,7 +32,6 @@ _SPARSE_ABOVE = 20_000  # Pixels, past which the two finest levels count every o
 _BATCH_PIXELS = 131_072
 _HALF_TRUSTED = 500  # The windows at which a level's histograms get half their weight.
 _BAND_WEIGHT = 0.4
-_ROOT_FLOOR = 0.003
 _TILTS = (11.25, 33.75, 56.25, 78.75)  # None is 0, so that interpolation blurs all rotations alike.
 
 
@@ -71,8 +70,9 @@ class PyramidFeatures:
         Keep the histograms of absolute brightness and contrast.
     mirror_invariant, rotation_invariant : bool
         Average over the image and its mirror image, or over 16 rotations.
-    rare_bins : bool
-        Take eighth roots of the shares, not square roots. A scratch or a pit then counts, however small.
+    root_floor : float
+        Unless 0, each grey feature x becomes ``(x + root_floor) ** 0.25``, rescaled to run from 0 to 1. Bins
+        that few windows reach then count for more, and so does a scratch or a pit.
     """
 
     bank: Bank
@@ -82,7 +82,7 @@ class PyramidFeatures:
     brightness: bool = True
     mirror_invariant: bool = False
     rotation_invariant: bool = False
-    rare_bins: bool = False
+    root_floor: float = 0.0
 
     def __len__(self) -> int:
         return sum(self._length(layer) for _, layer in self._grey_layers + self._chroma_layers)
@@ -117,7 +117,17 @@ class PyramidFeatures:
             flush(key)
         poses = (1 + self.mirror_invariant) * (4 * len(_TILTS) if self.rotation_invariant else 1)
         sums = np.array(features, np.float32).reshape(-1, length)
-        return sums / poses if poses > 1 else sums
+        return self.lift(sums / poses if poses > 1 else sums)
+
+    def lift(self, features: np.ndarray) -> np.ndarray:
+        """Apply the `root_floor` to square-rooted histograms, in place."""
+        if self.root_floor:
+            grey, low = features[:, : self.colour_start], self.root_floor**0.25
+            grey += self.root_floor
+            np.sqrt(np.sqrt(grey, out=grey), out=grey)
+            grey -= low
+            grey /= (1 + self.root_floor) ** 0.25 - low
+        return features
 
     def standardize(self, picture: Stack) -> Stack:
         """Return the picture at the size that it is described at."""
@@ -143,7 +153,7 @@ class PyramidFeatures:
             archive.value("bands", int, low=0, high=16),
             archive.value("softness", float, low=1e-6, high=1e3),
             *(archive.value(name, bool) for name in ("brightness", "mirror_invariant", "rotation_invariant")),
-            "rare_bins" in archive and archive.value("rare_bins", bool),
+            archive.value("root_floor", float, low=0, high=1e4) if "root_floor" in archive else 0.0,
         )
 
     def _poses(self, picture: Stack) -> Iterator[Stack]:
@@ -192,8 +202,6 @@ class PyramidFeatures:
             # The whole image comes first, then the bands, each made of two neighbouring strips.
             counts = np.hstack([counts.sum(1, keepdims=True), counts[:, 1:] + counts[:, :-1]])
             roots = np.sqrt(counts / np.maximum(counts[:, :, :1].sum(-1, keepdims=True), 1))
-            if self.rare_bins:  # Without the floor, one stray window would look like a change of texture.
-                roots = np.sqrt(np.sqrt(roots + _ROOT_FLOOR))
             roots[:, 1:] *= _BAND_WEIGHT
             parts.append(roots.reshape(len(roots), -1))
         return parts

@@ -13,8 +13,8 @@ from synth.spectral.stack import Stack
 
 _PLENTY = 10_000  # Images, past which more views cost much and add little.
 _FEW = 4  # Images in a class, at or below which they are cut into patches.
-_CLASS_VIEWS, _ALL_VIEWS = 120, 30_000  # The fewer images there are, the more views each gets.
-_ZOOM_SIDE, _LARGEST_SIDE = 64, 1024
+_CLASS_VIEWS, _ALL_VIEWS = 160, 30_000  # The fewer images there are, the more views each gets.
+_ZOOM_SIDE, _LARGEST_SIDE = 64, 512
 _SMALLEST_PATCH = 32
 _PATCHES = 12  # Of each size, from each image.
 
@@ -55,27 +55,32 @@ def _changes(picture: Stack) -> Iterator[Stack]:
         yield turned(picture, 2)
         return
     yield turned(resized(picture, 0.7), 2)
+    yield resized(centre(picture, 2 * _LARGEST_SIDE), 1.3)
     picture = centre(picture, _LARGEST_SIDE)
     planes, side = picture.planes, min(picture.shape) // 2
-    quarters = [crop(picture, y, x, side, side) for y, x in patch_corners(picture, side)]
-    yield resized(picture, 1.3)
     yield Stack(0.6 * planes, picture.usable)
     yield Stack(np.minimum(1.5 * planes, max(planes.max(), 1)), picture.usable)
-    yield Stack(ndimage.gaussian_filter(planes, 0.7, axes=(1, 2)), picture.usable)
-    yield from quarters[:1]
-    yield mirrored(picture)
+    yield Stack(ndimage.gaussian_filter(planes, 1.1, axes=(1, 2)), picture.usable)
+    yield turned(resized(centre(picture, round(1.3 * side)), 1.7), 2)
+    yield resized(picture, 0.5)
+    yield turned(picture, 1)
     grain = np.random.default_rng(0).standard_normal(picture.shape, np.float32)
     yield Stack(planes + 0.15 * planes.std() * grain, picture.usable)
-    yield turned(picture, 1)
-    yield from quarters[:0:-1][:2]
+    yield mirrored(picture)
+    yield from _squares(picture, side, 2)
+
+
+def _squares(picture: Stack, side: int, count: int) -> Iterator[Stack]:
+    """At most `count` disjoint squares from all over the picture, every other one upside down."""
+    corners = patch_corners(picture, side)
+    for turn, index in enumerate(np.linspace(0, len(corners) - 1, min(count, len(corners)))):
+        y, x = corners[round(index)]
+        yield turned(crop(picture, y, x, side, side), 2 * turn)
 
 
 def _patches(picture: Stack) -> Iterator[Stack]:
     """Patches of every size from half the image down, so that images of any size are recognized."""
     side = min(picture.shape) // 2
     while side >= _SMALLEST_PATCH:
-        corners = patch_corners(picture, side)
-        for turn, index in enumerate(np.linspace(0, len(corners) - 1, min(_PATCHES, len(corners)))):
-            y, x = corners[round(index)]
-            yield turned(crop(picture, y, x, side, side), 2 * turn)
+        yield from _squares(picture, side, _PATCHES)
         side //= 2
