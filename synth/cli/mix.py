@@ -24,12 +24,14 @@ from synth.cli.tasks import Task
     help="Make OUT-1 to OUT-N, from A to B, with one layout.",
 )
 @click.option("--ramp", is_flag=True, help="Turn A into B across one image, from left to right.")
+@exemplars.scale_option
+@exemplars.lattice_option
 @stimuli.equalizing_options
 @stimuli.manifest_option
 @sampling.batch_options
 @sampling.options
 def command(first: Path, second: Path, run: Run, **given: Any) -> None:
-    """Make a tileable texture between two exemplars.
+    """Make a tileable texture between two exemplars or models.
 
     \b
     synth mix example:gravel example:grass -o series.png --steps 5

@@ -40,9 +40,14 @@ class Lattice:
     wobble: np.ndarray | None = None
 
     def __str__(self) -> str:
-        lengths = sorted(np.hypot(*self.basis.T), reverse=True)
-        sides = " by ".join(f"{round(length, 1):g}" for length in lengths)
-        return f"rows {sides} pixels apart" if len(lengths) == 1 else f"cells of {sides} pixels"
+        shifts = self.basis
+        if len(shifts) == 1:
+            return f"rows {np.hypot(*shifts[0]):.1f} pixels apart"
+        # Of the shortest shifts from cell to cell, the one that is most nearly level runs along the rows.
+        shifts = np.array([[1, 0], [0, 1], [1, 1], [1, -1]]) @ shifts
+        length = np.hypot(*shifts[np.argmin(np.abs(shifts[:, 0]) / np.hypot(*shifts.T))])
+        spacing = abs(np.linalg.det(self.basis)) / length
+        return f"rows {spacing:.1f} pixels apart, which repeat every {length:.1f}"
 
     @property
     def basis(self) -> np.ndarray:

@@ -43,15 +43,15 @@ def _spread_out(picture: np.ndarray) -> np.ndarray:
 
 
 def _shaded(stack: Stack, lightness: np.ndarray, shading: np.ndarray) -> Stack:
-    """Make parts lighter or darker along the exemplar's own colours, each as common as before."""
-    old, new = (some_pixels(one, stack.usable)[:, 0] for one in (lightness, lightness + shading))
-    colours = some_pixels(stack.surprise, stack.usable)[old.argsort()]
-    means = np.array([part.mean(0) for part in np.array_split(colours, min(len(_RANKS), len(colours)))])
-    ranks = (np.arange(len(means)) + 0.5) / len(means)
-    before, after = np.quantile(old, ranks), np.quantile(new, ranks)
+    """Make parts lighter or darker, while each lightness stays as common as it was."""
+    old, new = (
+        np.quantile(some_pixels(one, stack.usable), _RANKS) for one in (lightness, lightness + shading)
+    )
+    change = (np.interp(lightness + shading, new, old) - lightness).astype(np.float32)
+    # Colour goes with lightness as it does from pixel to pixel, and not as from one material to another.
+    steps = some_pixels(np.diff(np.concatenate([lightness, stack.surprise]), axis=2), stack.counted[:, 1:])
     planes = stack.planes.copy()
-    for plane, mean in zip(planes, means.T, strict=False):
-        plane += np.interp(lightness[0] + shading[0], after, mean) - np.interp(lightness[0], before, mean)
+    planes[: stack.channels] += np.linalg.lstsq(steps[:, :1], steps[:, 1:])[0].T[..., None] * change
     return replace(stack, planes=planes)
 
 

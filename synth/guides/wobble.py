@@ -13,6 +13,7 @@ from synth.spectral.pyramid import resize, scaled
 _FOLLOWED_SIDE = 640
 _REACH, _LEAST_REACH = 0.15, 3
 """The pixels within this share of a period, or this many, move together."""
+_FINE = 14
 _BLURS = (1.5, 1, 0.7, 0.5)
 _LONGEST_STEP = 1.5
 """Both in bins of the cell."""
@@ -39,7 +40,8 @@ def followed(
     some = np.s_[..., stride // 2 :: stride, stride // 2 :: stride]
     start, values, inside = phases[some], plane[None][some], usable[some]
     reach = max(_REACH * period / stride, _LEAST_REACH)
-    values = values - resize(_blurred(_shrunk(values, reach), period / stride / reach / 2), inside.shape)
+    # A light brick above a dark one would pass for a joint out of place, so only fine detail counts.
+    values = values - _blurred(values, max(period / stride / _FINE, 2))
     sides, shifts = np.array(shape)[:, None, None], _shrunk(np.zeros(start.shape), reach)
     for blur in _BLURS:
         places = start + resize(shifts, inside.shape, wrap) / sides

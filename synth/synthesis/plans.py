@@ -18,8 +18,7 @@ _GUIDED_DETAIL = 0.5
 _COARSE_SWEEPS = 0.5
 """A lattice lays the picture out, so coarse levels need only this share of their sweeps."""
 _SQUEEZES, _SQUEEZED_OCTAVE = (0.75, 1.35), 0.7
-_REDRAWN_OCTAVES = 1.0
-"""A draft's finest detail is drawn anew, over this many octaves."""
+REDRAWN_OCTAVES = 1.0
 
 _log = logging.getLogger("synth")
 
@@ -61,6 +60,8 @@ class Plan:
         The planes of a drawn guide, and what they say of the model's planes.
     draft
         The model's planes of a picture whose layout is to be kept, at that picture's own size.
+    redrawn
+        Over how many octaves the draft's finest detail is drawn anew.
     """
 
     model: Model
@@ -69,6 +70,7 @@ class Plan:
     guides: np.ndarray | None = None
     expected: np.ndarray | None = None
     draft: np.ndarray | None = None
+    redrawn: float = REDRAWN_OCTAVES
 
     def announce(self) -> None:
         """Say which lattice is kept, and if the size strains it."""
@@ -100,7 +102,7 @@ class Plan:
         if self.draft is not None and model.levels:
             enlargement = np.log2(np.divide(self.shape, self.draft.shape[1:])).mean()
             expected = resize(self.draft, self.shape, self.wrapping)
-            sketch = max(enlargement, 0) + _REDRAWN_OCTAVES
+            sketch = max(enlargement, 0) + self.redrawn
         if expected is not None:
             schedule = replace(recipe.schedule, detail=min(_GUIDED_DETAIL, recipe.schedule.detail))
             recipe = replace(recipe, schedule=schedule)

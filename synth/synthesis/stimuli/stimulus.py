@@ -51,9 +51,12 @@ class Stimulus:
         """A sampler that makes stimuli of another's samples. A control is then matched to its sample."""
         if self.control == "original":
             raise InputError("the control 'original' is the exemplar itself; give an image, and no guide")
-        if self._equalizes:
-            check_has_white(model.channels.dtype)
+        self.check(model.channels.dtype)
         return partial(self._draw, sampler, model)
+
+    def check(self, dtype: np.dtype) -> None:
+        if self._equalizes:
+            check_has_white(dtype)
 
     def of(self, sample: np.ndarray, model: Model, settings: Settings) -> np.ndarray:
         """The stimulus made of one sample of a model."""
@@ -62,7 +65,11 @@ class Stimulus:
             return self._draw_control(
                 [Exemplar(image)], sample.shape[:2], model.channels, model.held_out, settings
             )
-        return self._present(image, sample.dtype, settings) if self._equalizes else sample
+        return self.of_image(image, settings)
+
+    def of_image(self, image: Image, settings: Settings) -> np.ndarray:
+        """A sample's pixels, at the luminance and contrast that were asked for."""
+        return self._present(image, image.pixels.dtype, settings) if self._equalizes else image.pixels
 
     @property
     def _equalizes(self) -> bool:
