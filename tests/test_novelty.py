@@ -43,7 +43,8 @@ def test_limits_refuse_about_the_stated_share_of_new_images(count):
     for _ in range(60):
         shapes = fit_shapes(draw(20)[0], np.arange(40), np.arange(40) % 2, np.ones(60, np.float32), 0.0)
         held_out, scores = draw(count)
-        novelty = fit_novelty(shapes, held_out, shapes.compare(held_out, scores))
+        labels, _, distances = shapes.compare(held_out, scores)
+        novelty = fit_novelty(shapes, held_out, labels, distances)
         refused.append(novelty.scores(*draw(50)) > 1)
     assert REFUSED / 2 < np.mean(refused) < 1.2 * REFUSED
 

@@ -163,17 +163,15 @@ class Novelty:
         )
 
 
-def fit_novelty(shapes: ClassShapes, features: np.ndarray, held_out: Nearness) -> Novelty:
-    """Set the limits from training images, and from how each lay when it was held out.
+def fit_novelty(
+    shapes: ClassShapes, features: np.ndarray, labels: np.ndarray, distances: np.ndarray
+) -> Novelty:
+    """Set the limits from training images, and the `Nearness` that each had when it was held out.
 
     All classes share one margin, since each has too few images to show how far its strangest ones lie.
     """
-    held_out = held_out._replace(
-        places=shapes.measure(features, held_out.labels)[0]
-    )  # Folds have other axes.
-    novelty = Novelty(
-        shapes, held_out.places[:, 0], held_out.labels[:, 0].astype(np.int64), held_out.distances[:, 0]
-    )
+    held_out = Nearness(labels, shapes.measure(features, labels)[0], distances)  # Each fold had other axes.
+    novelty = Novelty(shapes, held_out.places[:, 0], labels[:, 0].astype(np.int64), distances[:, 0])
     excess = novelty.excess(held_out, leave_out=True)
     # Few images seldom include a strange one, so Student's prediction bound backs their quantile up.
     bound = stdtrit(len(excess) - 1, 1 - REFUSED) * excess.std(ddof=1) * np.sqrt(1 + 1 / len(excess))

@@ -19,7 +19,7 @@ from synth.recognition.batches import (
 from synth.recognition.classify.calibration import draw_folds, fit_sharpness
 from synth.recognition.classify.classifiers import Classifier
 from synth.recognition.classify.model import Recognizer
-from synth.recognition.classify.novelty import TRUST, ClassShapes, Nearness, Novelty, fit_novelty, fit_shapes
+from synth.recognition.classify.novelty import TRUST, ClassShapes, Novelty, fit_novelty, fit_shapes
 from synth.recognition.classify.presets import Learner, feature_weights
 from synth.recognition.datasets import Dataset, Images, Masks, as_dataset
 from synth.recognition.pictures import readable
@@ -156,12 +156,13 @@ def fit_described(
         return classifier, [fit_shapes(described.features, *known, one, trust) for one in weightings]
 
     def test(fold: tuple[np.ndarray, np.ndarray]) -> list[tuple[np.ndarray, ...]]:
-        """The held-out rows' scores and `Nearness`: without their colour, and then with it."""
+        """The held-out rows' scores, nearest classes and distances: without colour, then with it."""
         (classifier, shapes), found = fit(fold[0]), []
         for shape, weights in zip(shapes, weightings, strict=True):
             features = described.features[fold[1]] * (weights > 0)
             scores = classifier.scores(features)
-            found.append((scores, *shape.compare(features, scores)))
+            nearest, _, distances = shape.compare(features, scores)
+            found.append((scores, nearest, distances))
         return found
 
     (classifier, shapes), folds = fit(everything), draw_folds(labels, described.owners, rng)
@@ -169,6 +170,6 @@ def fit_described(
         return classifier, 1.0, ()
     tested, novelties = np.concatenate([rows for _, rows in folds]), []
     for shape, *outcomes in zip(shapes, *parallel.thread_map(test, folds), strict=True):
-        scores, *nearness = map(np.concatenate, zip(*outcomes, strict=True))
-        novelties.append(fit_novelty(shape, described.features[tested], Nearness(*nearness)))
+        scores, nearest, distances = map(np.concatenate, zip(*outcomes, strict=True))
+        novelties.append(fit_novelty(shape, described.features[tested], nearest, distances))
     return classifier, fit_sharpness(scores, labels[tested]), tuple(novelties)
