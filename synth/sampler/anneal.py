@@ -101,7 +101,8 @@ class Annealing:
     def run(self, state: State) -> np.ndarray:
         """Run on from ``state`` to the end, and return the planes."""
         planes = None
-        if state.picture is not None:
+        # An old run had no sketch, so its picture is of another layout and not worth keeping.
+        if state.picture is not None and self.canvas.sketch is None:
             state.stage, planes = self._place(state.picture)
         elif self.trials and not state.memory:
             # One level can lead every start to the same wrong layout, so trials also begin at different ones.

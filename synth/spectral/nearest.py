@@ -57,6 +57,7 @@ def _improve(
     channels: int,
     radius: int,
     prices: np.ndarray,
+    tolls: np.ndarray,
     centres: np.ndarray,
     guesses: int,
     wanted: np.ndarray,
@@ -77,10 +78,12 @@ def _improve(
             if not wanted[y, x]:
                 continue
             centre = ((y + radius) * (width + 2 * radius) + x + radius) * channels
+            sums = splat(np.float32(0))
             for part, offset in enumerate(image_offsets):
                 store(window, part * LANES, load(image, centre + offset))
                 store(weights, part * LANES, load(trust, centre + offset) * load(in_window, part * LANES))
-            best, least, reach = -1, np.inf, 1
+                sums = sums + load(weights, part * LANES)
+            best, least, reach, total_weight = -1, np.inf, 1, total(sums)
             for attempt in range(5 + guesses + _NEAR_GUESSES):
                 state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
                 chance = np.int64(state >> np.uint64(33))
@@ -98,16 +101,24 @@ def _improve(
                     )
                     tried, reach = best + (down - reach) * pitch + across - reach, 3 * reach
                 if tried != best and 0 <= tried < len(flat_prices) and flat_prices[tried] > 0:
-                    cost = flat_prices[tried] * _distance(
-                        window, weights, source, tried * channels, source_offsets
-                    )
+                    cost = _distance(window, weights, source, tried * channels, source_offsets)
+                    if len(tolls):
+                        cost += total_weight * tolls[tried // pitch - y, tried % pitch - x]
+                    cost *= flat_prices[tried]
                     if cost < least or best < 0:
                         best, least = tried, cost
             matches[y, x] = best
 
 
 @kernel
-def _paste(source: np.ndarray, matches: np.ndarray, taper: np.ndarray, wrap: bool, sums: np.ndarray) -> None:
+def _paste(
+    source: np.ndarray,
+    matches: np.ndarray,
+    votes: np.ndarray,
+    taper: np.ndarray,
+    wrap: bool,
+    sums: np.ndarray,
+) -> None:
     """Add each tapered match to (height, width, channels + 1) ``sums``; the last channel sums the tapers."""
     height, width = matches.shape
     radius, channels = len(taper) // 2, source.shape[2]
@@ -123,7 +134,7 @@ def _paste(source: np.ndarray, matches: np.ndarray, taper: np.ndarray, wrap: boo
                         if not wrap:
                             continue
                         to_y, to_x = to_y % height, to_x % width
-                    weight = taper[down + radius] * taper[across + radius]
+                    weight = votes[y, x] * taper[down + radius] * taper[across + radius]
                     for channel in range(channels):
                         sums[to_y, to_x, channel] += weight * source[from_y + down, from_x + across, channel]
                     sums[to_y, to_x, channels] += weight
@@ -140,14 +151,23 @@ class WindowSearch:
         A window's side is ``2 * radius + 1``.
     usable
         The source's pixels that a window may hold. `centres` is empty if no window fits.
+    prices
+        What multiplies the distance to the window around each pixel; by default 1.
     """
 
-    def __init__(self, source: np.ndarray, radius: int, usable: np.ndarray | None = None) -> None:
+    def __init__(
+        self,
+        source: np.ndarray,
+        radius: int,
+        usable: np.ndarray | None = None,
+        prices: np.ndarray | None = None,
+    ) -> None:
         self.source, self.radius, self.flat = source, radius, _interleaved(source)
         self.allowed = np.zeros(source.shape[1:], bool)
         whole = whole_windows(~self.allowed if usable is None else usable, 2 * radius + 1)
         self.allowed[radius : radius + whole.shape[0], radius : radius + whole.shape[1]] = whole
         self.centres = np.flatnonzero(self.allowed)
+        self.prices = self.allowed * np.float32(1 if prices is None else prices)
 
     def _offsets(self, width: int) -> np.ndarray:
         """Where each vector of a window starts, from its centre, in an interleaved image of this width."""
@@ -157,7 +177,7 @@ class WindowSearch:
 
     def _prices(self, matches: np.ndarray, fairness: float) -> np.ndarray:
         """What multiplies the distance to each window: more where the source is overused, and 0 if barred."""
-        prices = self.allowed.astype(np.float32)
+        prices = self.prices.copy()
         if fairness and len(used := matches[matches >= 0]):
             uses = np.bincount(used, minlength=prices.size).reshape(prices.shape).astype(np.float32)
             fair_share = max(1, len(used) / len(self.centres))
@@ -176,6 +196,7 @@ class WindowSearch:
         rounds: int = 2,
         guesses: int = 2,
         fairness: float = 0.0,
+        tolls: np.ndarray | None = None,
     ) -> np.ndarray:
         """Return matches for the windows of ``planes``. They come nearer with each of the ``rounds``.
 
@@ -193,6 +214,9 @@ class WindowSearch:
             How many windows at random each pixel tries in a round; at least 1.
         fairness
             How much dearer a part of the source gets with each use. Without it, smooth parts take over.
+        tolls
+            Added to the mean squared difference of a match that lies ``[down, across]`` from its window.
+            Negative shifts index from the end.
         """
         channels, height, width = planes.shape
         size = 2 * self.radius + 1
@@ -209,26 +233,36 @@ class WindowSearch:
             channels,
             self.radius,
         )
+        tolls = np.zeros((0, 0), np.float32) if tolls is None else np.ascontiguousarray(tolls, np.float32)
         bands = np.array_split(np.arange(height), -(-height // _BAND_ROWS))
         for _ in range(rounds):
-            search = (self._prices(matches, fairness), self.centres, guesses, wanted, matches.copy(), matches)
+            prices = self._prices(matches, fairness)
+            search = (prices, tolls, self.centres, guesses, wanted, matches.copy(), matches)
             step, seeds = int(rng.choice([-1, 1])), rng.integers(1 << 62, size=len(bands))
             jobs = [(*windows, *search, rows, step, seed) for rows, seed in zip(bands, seeds, strict=True)]
             thread_map(lambda job: _improve(*job), jobs)
         return matches
 
     def paste(
-        self, matches: np.ndarray, under: np.ndarray, *, wrap: bool = False, blur: float | None = None
+        self,
+        matches: np.ndarray,
+        under: np.ndarray,
+        *,
+        wrap: bool = False,
+        blur: float | None = None,
+        votes: np.ndarray | None = None,
     ) -> np.ndarray:
         """Lay the windows that `match` found over the planes ``under``, and average them where they overlap.
 
         A window's weight falls from its centre as a Gaussian of deviation ``blur``, by default the radius.
+        ``votes`` multiply the weight of the window at each pixel.
         """
         lags = np.arange(-self.radius, self.radius + 1)
         taper = np.exp(-0.5 * np.square(lags / (blur or self.radius or 1)), dtype=np.float32)
         source = self.flat[:-LANES].reshape(*self.source.shape[1:], -1)
         sums = np.zeros((*matches.shape, len(self.source) + 1), np.float32)
-        _paste(source, matches, taper[taper > 0.02], wrap, sums)
+        votes = np.ones(matches.shape, np.float32) if votes is None else votes.astype(np.float32)
+        _paste(source, matches, votes, taper[taper > 0.02], wrap, sums)
         *weighted, weights = np.moveaxis(sums, 2, 0)
         return np.divide(weighted, weights, out=under.copy(), where=weights > 0)
 

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from synth.guides.straightening import Fit
 
-_COMPARED_LINES = 256
+_COMPARED_LINES = 64
 _LEAST_PAIRS = 8
 _STRETCH = 9
 _SLACK = 1.15

@@ -76,6 +76,6 @@ def expand(
         fit = find_lattice(subject.planes(texture), texture.usable) if subject.lattice else None
         phases = False if fit is None else closed_phases(fit, shape, (top, left), (top * tile, left * tile))
         known = np.pad(texture.usable, margins[:2])
-        Filling(work, known, (tile, tile), lattice=phases, balance=maps).fill(free, settings)
+        Filling(work, known, (tile, tile), lattice=phases, balance=maps, chance=1).fill(free, settings)
         work.pixels[top : top + old[0], left : left + old[1]] = subject.image.pixels
         return subject.result(work.pixels, free, texture, tile, settings.trace)

@@ -16,14 +16,19 @@ from synth.model.palette import find_palette
 from synth.parallel import thread_map
 from synth.sampler.canvas import grow
 from synth.spectral.stack import Stack
-from synth.synthesis.fill.gaussian import LAGS, K, draw_thin
+from synth.synthesis.fill.gaussian import LAGS, draw_thin
 from synth.synthesis.fill.holes import THIN, Box, Piece, Wraps, bounds, crop, cut_holes, relative, widen
-from synth.synthesis.fill.layout import blur, features, lay_out
+from synth.synthesis.fill.looks import blur, looks
+from synth.synthesis.fill.patchwork import lay_out
 from synth.synthesis.fill.redraw import REACH, redraw
 from synth.synthesis.settings import Settings
 
 _LEAST_CONTEXT, _LEAST_SURROUNDINGS, _SURROUNDING_DEPTHS, _LEAST_KNOWN = 12, 48, 3.5, 1200
-_LOOK_SIDE, _LIKE_DEVIATIONS, _LEAST_LIKE_RIM = 13, 2.5, 0.3
+_LOOK_SIDE, _LIKE_DEVIATIONS, _LEAST_LIKE_RIM = 13, 2.5, 0.75
+_CONTEXT_DEPTHS, _NEAR_DEPTHS = 1.5, 4
+_DRAFTS = {"draft": 2, "normal": 6, "best": 12}
+_LATTICE_DEPTH, _LATTICE_CELLS = 20, 2.5
+"""Across a hole of fewer pixels or cells than this, windows carry the rows more exactly than a fit does."""
 _THIN_BATCH = 32
 _LEAST_COST = 2000
 """In pixels, for the progress bar: learning takes time however small the piece."""
@@ -73,8 +78,11 @@ def _shared_out(settings: Settings, costs: Sequence[float]) -> Iterator[Settings
 
 def _guided(planes: np.ndarray, usable: np.ndarray, phases: np.ndarray | None) -> Stack:
     """A stack whose guides are the cosine and sine of a lattice's ``phases``, if there are any."""
-    turns = np.zeros((0, *usable.shape), np.float32) if phases is None else 2 * np.pi * np.float32(phases % 1)
-    return Stack(np.concatenate([planes, np.cos(turns), np.sin(turns)]), usable, guides=2 * len(turns))
+    if phases is None:
+        return Stack(planes, usable)
+    angles = (2 * np.pi * (phases % 1)).astype(np.float32)
+    guides = np.float32(0.5) * np.concatenate([np.cos(angles), np.sin(angles)])
+    return Stack(np.concatenate([planes, guides]), usable, guides=len(guides))
 
 
 def _like_source(target: Stack, source: Stack, hole: np.ndarray) -> np.ndarray:
@@ -83,7 +91,7 @@ def _like_source(target: Stack, source: Stack, hole: np.ndarray) -> np.ndarray:
     A texture that had to fit an unlike rim would gather its darkest or brightest parts there, and glow.
     """
     assert target.usable is not None
-    ours, theirs = (blur(features(one).planes, _LOOK_SIDE) for one in (target, source))
+    ours, theirs = (blur(looks(one).planes, _LOOK_SIDE) for one in (target, source))
     mean, deviation = (kind(theirs[:, source.usable], axis=1)[:, None, None] for kind in (np.mean, np.std))
     alike = target.usable & (np.abs(ours - mean) < _LIKE_DEVIATIONS * deviation + 0.02).all(0)
     rim = grow(hole, 2, wrap=False) & target.usable
@@ -125,9 +133,11 @@ class Filling:
         thins, thicks = cut_holes(free, 0 if sampler_only else THIN, self.wraps)
         # Thin pieces count for less than any thick one, which has more to trace.
         costs = [_LEAST_COST] * bool(thins) + [piece.area + _LEAST_COST for piece in thicks]
-        jobs = [(self._fill_thin, thins)] * bool(thins) + [(self._fill_thick, piece) for piece in thicks]
-        for part, (job, what) in zip(_shared_out(settings, costs) if jobs else (), jobs, strict=True):
-            job(what, part)
+        parts = _shared_out(settings, costs)
+        if thins:
+            self._fill_thin(thins, next(parts))
+        for piece, part in zip(thicks, parts if costs else (), strict=True):
+            self._fill_thick(piece, part)
 
     def _around(self, piece: Piece, margin: float) -> Box:
         return widen(piece.box, int(margin), self.known.shape, self.wraps)
@@ -181,17 +191,18 @@ class Filling:
                 )
             margin *= 1.5
 
-    def _phases(self, source: Stack, box: Box, canvas: Box) -> Sequence[np.ndarray | None]:
+    def _phases(self, piece: Piece, source: Stack, box: Box, canvas: Box) -> Sequence[np.ndarray | None]:
         """The phases of the lattice, if any, over the source, which lies at ``box``, and over the canvas."""
         if isinstance(self.lattice, np.ndarray):
             return [np.array([crop(phase, one) for phase in self.lattice]) for one in (box, canvas)]
-        if not self.lattice or (fit := find_lattice(source.planes, source.usable)) is None:
+        wanted = self.lattice and (piece.depth >= _LATTICE_DEPTH or self.source is not None)
+        if not wanted or (fit := find_lattice(source.planes, source.usable)) is None:
+            return None, None
+        if self.source is None and piece.depth < _LATTICE_CELLS * np.hypot(*fit.basis.T).min():
             return None, None
         return [fit.phases(*(np.r_[span] for span in relative(one, box))) for one in (box, canvas)]
 
-    def _patchwork(
-        self, piece: Piece, canvas: Box, rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _patchwork(self, piece: Piece, canvas: Box, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
         """The canvas's pixels with its holes laid out, and which of them still need new detail."""
         if self.source is None:
             exemplar = self._known_in(box := self._surroundings(piece))
@@ -210,10 +221,17 @@ class Filling:
         if self.source is not None:
             fixed = _like_source(target, source, hole)
         # Another image's lattice has its own place, which need not be the rim's.
-        phases = self._phases(source, box, canvas) if self.source is None or not fixed.any() else (None, None)
-        source, target = _guided(source.planes, usable, phases[0]), _guided(target.planes, fixed, phases[1])
-        source = replace(source, weights=np.float32(usable) if self.source else _nearness(piece, box))
-        layout = lay_out(target, source, piece.depth, rng, relight=self.source is None, chance=self.chance)
+        phases = (
+            self._phases(piece, source, box, canvas)
+            if self.source is None or not fixed.any()
+            else (None, None)
+        )
+        source = _guided(source.planes, usable, phases[0])
+        target = _guided(target.planes, fixed, phases[1])
+        source = replace(source, weights=usable.astype(np.float32) if self.source else _nearness(piece, box))
+        drafts = 1 if self.chance or not fixed.any() else _DRAFTS[settings.quality]
+        rng, relight = settings.generator().spawn(1)[0], self.source is None
+        layout = lay_out(target, source, piece.depth, rng, relight=relight, drafts=drafts, chance=self.chance)
         if layout.exact or colours.palette is not None:
             new = exemplar.image.pixels.reshape(usable.size, *pixels.shape[2:])[layout.origins]
         else:
@@ -222,12 +240,12 @@ class Filling:
         return pixels, grow(hole, REACH, wrap=False) & ~fixed & (not layout.exact)
 
     def _fill_thick(self, piece: Piece, settings: Settings) -> None:
-        canvas = self._around(piece, np.clip(K["ctx"] * piece.depth, _LEAST_CONTEXT, 512))
-        pixels, free = self._patchwork(piece, canvas, settings.generator().spawn(1)[0])
+        canvas = self._around(piece, np.clip(_CONTEXT_DEPTHS * piece.depth, _LEAST_CONTEXT, 512))
+        pixels, free = self._patchwork(piece, canvas, settings)
         box = self._around(piece, _LEAST_CONTEXT)
         pixels, free = pixels[relative(box, canvas)], free[relative(box, canvas)]
-        if free.any() and K.get("re", 1):
-            pixels = redraw(replace(self.image, pixels=pixels), free, piece.depth, self.balance, settings)
+        if free.any():
+            pixels = redraw(replace(self.image, pixels=pixels), free, self.balance, settings)
         self._put(piece, pixels[piece.within(box)])
         if not free.any():
             self._show(piece, settings)
@@ -240,5 +258,5 @@ def _nearness(piece: Piece, box: Box) -> np.ndarray:
         for span, own in zip(box, piece.box, strict=True)
     ]
     return np.outer(
-        *(np.exp(-0.5 * np.square((gap - gap.min()) / (K["near"] * max(piece.depth, 8)))) for gap in gaps)
+        *(np.exp(-0.5 * np.square((gap - gap.min()) / (_NEAR_DEPTHS * max(piece.depth, 8)))) for gap in gaps)
     ).astype(np.float32)

@@ -13,11 +13,12 @@ from synth.spectral.pyramid import spread
 
 LAGS = 16
 """A thin hole's covariance reaches this far, so this much of the surroundings matters."""
+_THICK_LAGS = 60
 _FLOOR = 1e-6
 """No frequency has less than this share of the strongest one's power, which keeps the solve well posed."""
 _GAP = 6
 """Free pixels that keep opposite edges apart."""
-_TOLERANCE, _MOST_STEPS = 1e-3, 12
+_TOLERANCE, _MOST_STEPS = 1e-3, 14
 _GRAIN_WINDOW = 2.5
 _ROUNDS = 2
 """The holes blur the first estimate of the spectrum, so it is made again once they are filled."""
@@ -61,7 +62,7 @@ def _on_torus(planes: np.ndarray, free: np.ndarray, gap: int) -> tuple[np.ndarra
     return np.roll(smooth, -shift, (1, 2)), free
 
 
-def expect(planes: np.ndarray, free: np.ndarray, power: np.ndarray, steps: int = _MOST_STEPS) -> np.ndarray:
+def expect(planes: np.ndarray, free: np.ndarray, power: np.ndarray) -> np.ndarray:
     """The mean of the ``free`` pixels of a torus given the others, by conjugate gradients from ``planes``."""
     places = np.flatnonzero(np.broadcast_to(free, planes.shape))
 
@@ -76,7 +77,7 @@ def expect(planes: np.ndarray, free: np.ndarray, power: np.ndarray, steps: int =
     pull = -_filter(planes, 1 / power).ravel()[places]
     # The planes share one solve, so their preconditioners are brought to one scale.
     smoothing = on_free(np.sqrt(power) / np.mean(power**-0.5, (1, 2), keepdims=True))
-    change, _ = cg(on_free(1 / power), pull, rtol=_TOLERANCE, maxiter=steps, M=smoothing)
+    change, _ = cg(on_free(1 / power), pull, rtol=_TOLERANCE, maxiter=_MOST_STEPS, M=smoothing)
     planes = planes.copy()
     planes.ravel()[places] += change
     return planes
@@ -85,11 +86,11 @@ def expect(planes: np.ndarray, free: np.ndarray, power: np.ndarray, steps: int =
 def predict(planes: np.ndarray, free: np.ndarray, like: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The mean of the ``free`` pixels, in a field ``like`` some other planes where those have ``weights``."""
     mean = (like * weights).sum((1, 2), keepdims=True) / weights.sum()
-    torus, unknown = _on_torus(planes - mean, free, K["gap"])
-    power = _spectrum(like - mean, unknown.shape, K["lag"], K["drift"], weights)
-    if K["shared"]:
-        power = power.sum(0, keepdims=True)
-    return expect(torus, unknown, power, K["cg"])[:, : free.shape[0], : free.shape[1]] + mean
+    torus, unknown = _on_torus(planes - mean, free, 2 * _GAP)
+    power = _spectrum(like - mean, unknown.shape, _THICK_LAGS, 0, weights)
+    # One spectrum for all planes, so that a line's colour goes as far as its lightness.
+    power = power.sum(0, keepdims=True)
+    return expect(torus, unknown, power)[:, : free.shape[0], : free.shape[1]] + mean
 
 
 def _grain(mean: np.ndarray, noise: np.ndarray, free: np.ndarray) -> np.ndarray:
@@ -114,32 +115,3 @@ def draw_thin(planes: np.ndarray, free: np.ndarray, rng: np.random.Generator) ->
     noise = _filter(rng.standard_normal(mean.shape, np.float32), np.sqrt(power))
     drawn = mean + (noise - expect(spread(noise, ~free), free, power)) * _grain(mean, noise, free)
     return drawn[:, :height, :width]
-
-
-K = dict(  # noqa: C408
-    gap=12,
-    lag=60,
-    drift=0.0,
-    shared=1,
-    cg=15,
-    d=5,
-    rough=3,
-    mid=4,
-    fair=0.2,
-    bias=0.4,
-    trust=0.1,
-    it=5,
-    itl=1,
-    g0=10,
-    ph=0.5,
-    n0=0.0,
-    ctx=1.5,
-    near=3,
-    oct=1.3,
-    cut=0.35,
-    amp=0.8,
-    gs=1,
-    gr=0,
-    hard=0.6,
-    r=3,
-)

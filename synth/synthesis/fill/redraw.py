@@ -1,8 +1,9 @@
-"""Give a patchwork new detail: keep its coarse layout, and sample the finer levels from its histograms."""
+"""Give a patchwork new detail: keep its layout and its edges, and sample its grain from its histograms."""
 
 from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 
 from synth.images import Image
 from synth.model.analysis import build_model, can_teach
@@ -13,8 +14,7 @@ from synth.sampler.canvas import Canvas, grow
 from synth.spectral.noise import measure_noise
 from synth.spectral.pyramid import resize, scaled
 from synth.spectral.stack import Stack
-from synth.synthesis.fill.gaussian import K
-from synth.synthesis.fill.layout import blur
+from synth.synthesis.fill.looks import blur
 from synth.synthesis.run import sample_canvas
 from synth.synthesis.settings import Settings
 
@@ -22,6 +22,11 @@ REACH = 5
 """Windows that hold a free pixel lie within this distance of the hole."""
 _FULL_BANK_SIDE = 96
 """A smaller hole gets fewer filters, in proportion to its side."""
+_NEW_OCTAVES = {"whole": 0.6, "mixed": 1.1, "new": 2.5}
+"""By ``motifs``: how many of the finest octaves start again from noise."""
+_NOISE = 0.8
+_EDGE_COHERENCE = 0.2, 0.65
+"""Between these shares of the gradients that point one way, grain turns into an edge."""
 
 
 def _recipe(quality: str, sweeps: tuple[int, ...], filters: tuple[int, ...], steps: float) -> Recipe:
@@ -35,39 +40,54 @@ def _recipe(quality: str, sweeps: tuple[int, ...], filters: tuple[int, ...], ste
 RECIPES = {
     "draft": _recipe("draft", (10, 16), (100, 150), 1),
     "normal": _recipe("normal", (20, 30, 40), (200, 300), 1.5),
-    "best": _recipe("best", (120, 200), (1500, 2000), 3),
+    "best": _recipe("best", (120, 200), (1000, 1500), 3),
 }
 
 
-def redraw(patchwork: Image, free: np.ndarray, depth: int, balance: bool, settings: Settings) -> np.ndarray:
+def _guided(stacks: list[Stack]) -> list[Stack]:
+    """With the blurred patchwork as a guide, each place keeps to the detail that goes with its colours."""
+    (stack,) = stacks
+    guides = blur(stack.planes[:3], 3)
+    return [replace(stack, planes=np.concatenate([stack.planes, guides]), guides=len(guides))]
+
+
+def _edginess(plane: np.ndarray) -> np.ndarray:
+    """From 0 in grain to 1 along an edge or a line, by the structure tensor."""
+    down, across = (ndimage.sobel(plane, axis) for axis in (0, 1))
+    power, *oriented = blur(np.array([down**2 + across**2, down**2 - across**2, 2 * down * across]), 5)
+    low, high = _EDGE_COHERENCE
+    return ((np.hypot(*oriented) / power.clip(1e-9) - low) / (high - low)).clip(0, 1)
+
+
+def _without_grain(planes: np.ndarray, free: np.ndarray, settings: Settings) -> np.ndarray:
+    """Put noise in place of the finest octaves, but for their edges, which belong to the layout.
+
+    The noise is as strong as what it replaces, place by place, so a sky stays smooth.
+    """
+    layout = resize(resize(planes, scaled(free.shape, 2 ** -_NEW_OCTAVES[settings.motifs])), free.shape)
+    detail = planes - layout
+    strength = np.sqrt(blur(np.square(detail).sum(0, keepdims=True), 5).clip(1e-12))
+    noise = measure_noise(detail / strength, free).draw(free.shape, settings.generator(), waves=False)
+    kept = _edginess(planes[0]) * (settings.motifs != "new")
+    return np.where(free, layout + kept * detail + _NOISE * np.sqrt(1 - kept**2) * strength * noise, planes)
+
+
+def redraw(patchwork: Image, free: np.ndarray, balance: bool, settings: Settings) -> np.ndarray:
     """Return the pixels of a ``patchwork`` with the ``free`` ones sampled anew."""
     near = grow(free, REACH, wrap=False)
     if not can_teach(near) and not can_teach(near := np.ones_like(free)):
         return patchwork.pixels
     recipe, share = settings.recipe(RECIPES), float(np.clip(free.sum() ** 0.5 / _FULL_BANK_SIDE, 1 / 8, 1))
     filters = tuple(max(count * share, recipe.group) for count in recipe.filters)
-    recipe = replace(recipe, filters=filters, octaves=K["oct"])
-    guides = np.zeros((0, *free.shape), np.float32)
-
-    def with_guides(stacks: list[Stack]) -> list[Stack]:
-        nonlocal guides
-        lightness = stacks[0].planes[:1]
-        guides = K["gs"] * blur(lightness, 5)
-        if K["gr"]:
-            rough = np.sqrt(blur(np.abs(lightness - blur(lightness, 3)), 7).clip(0))
-            guides = np.concatenate([guides, K["gr"] * rough / (rough[:, near].mean() + 1e-9)])
-        return [replace(stacks[0], planes=np.concatenate([stacks[0].planes, guides]), guides=len(guides))]
-
-    model = build_model([Exemplar(patchwork, near)], recipe, balance=balance, guide=with_guides)
+    octaves = _NEW_OCTAVES[settings.motifs]
+    recipe = replace(
+        recipe, filters=filters, octaves=max(octaves - _NEW_OCTAVES["mixed"], (recipe.levels or 1) - 1)
+    )
+    model = build_model([Exemplar(patchwork, near)], recipe, balance=balance, guide=_guided)
     units = model.channels.to_units(patchwork.pixels)
     planes = model.channels.to_planes(units)
+    guides = _guided([Stack(planes)])[0].planes[len(planes) :]
     if len(planes):
-        layout = resize(resize(planes, scaled(free.shape, K["cut"])), free.shape)
-        # The noise is as strong as the detail that it replaces, place by place, so a sky stays smooth.
-        strength = np.sqrt(blur(np.square(planes - layout).sum(0, keepdims=True), 5).clip(1e-12))
-        noise = measure_noise((planes - layout) / strength, free).draw(
-            free.shape, settings.generator(), waves=False
-        )
-        planes = np.where(free, layout + K["amp"] * strength * noise, planes)
+        planes = _without_grain(planes, free, settings)
     canvas = Canvas(free.shape, "open", free, planes, guides, sketch=recipe.octaves + 1)
     return sample_canvas(model, canvas, recipe, settings, units)

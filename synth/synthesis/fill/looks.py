@@ -1,0 +1,57 @@
+"""The planes by which a fill compares windows: colour, roughness and guides, at every size."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from synth.sampler.canvas import grow
+from synth.spectral.pyramid import resize, spread
+from synth.spectral.stack import Stack
+
+_COLOUR_WEIGHT, _ROUGHNESS_WEIGHT = 2, 3
+
+
+def blur(planes: np.ndarray, side: int) -> np.ndarray:
+    """Two passes of a box filter."""
+    return ndimage.uniform_filter(ndimage.uniform_filter(planes, side, axes=(1, 2)), side, axes=(1, 2))
+
+
+def looks(image: Stack) -> Stack:
+    """The image's planes, its roughness at two scales, and its guides.
+
+    Averaged windows are smooth. Without the roughness, they would be matched to ever smoother ones.
+    """
+    assert image.usable is not None
+    planes = spread(image.planes[: image.channels], image.usable)
+    soft = ndimage.uniform_filter(planes[:1], 3, axes=(1, 2))
+    bands = _ROUGHNESS_WEIGHT * np.abs(np.concatenate([planes[:1] - soft, soft - blur(soft, 5)]))
+    clear = ~grow(~image.usable, 2, wrap=False)
+    bands = spread(bands, clear if clear.any() else image.usable)
+    own = planes[:1], _COLOUR_WEIGHT * planes[1:], blur(bands[:1], 3), blur(bands[1:], 5)
+    return replace(image, planes=np.concatenate([*own, image.planes[image.channels :]]))
+
+
+def from_looks(planes: np.ndarray) -> np.ndarray:
+    """An image's own planes, from as many of its first `looks`."""
+    return np.concatenate([planes[:1], planes[1:] / _COLOUR_WEIGHT])
+
+
+def pyramid(image: Stack, octaves: int, least_windows: int = 0) -> list[Stack]:
+    """Levels from the finest, as long as they have enough windows.
+
+    The image is padded so that each level is exactly half of the last, or rows would drift.
+    """
+    assert image.usable is not None
+    margins = [(0, -side % 2**octaves) for side in image.shape]
+    planes, usable = np.pad(image.planes, [(0, 0), *margins], "edge"), np.pad(image.usable, margins, "edge")
+    # A source's padding may pass for texture once it is blurred, but it must never be copied.
+    levels = [Stack(planes, np.pad(image.usable, margins) if least_windows else usable, guides=image.guides)]
+    cover = usable[None].astype(np.float32)
+    for _ in range(octaves):
+        shape = (planes.shape[1] // 2, planes.shape[2] // 2)
+        planes, cover = resize(planes, shape), resize(cover, shape)
+        if (level := Stack(planes, cover[0] > 0.7, guides=image.guides)).window_count(2) < least_windows:
+            break
+        levels.append(level)
+    return levels

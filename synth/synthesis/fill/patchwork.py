@@ -1,0 +1,234 @@
+"""Lay a hole out with the nearest windows of a source, so that edges, lines and rows go on through it.
+
+At the coarsest level the hole starts as the Gaussian prediction. Then, at each level, its windows are matched
+to the source's and replaced by the mean of their matches, a few times over. One such descent can go astray,
+so several are made through the coarse levels, and the fine levels go on from their mean.
+
+References
+----------
+Wexler, Shechtman and Irani (2007), Space-time completion of video.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft, ndimage
+
+from synth.parallel import thread_map
+from synth.sampler.canvas import grow
+from synth.spectral.nearest import WindowSearch
+from synth.spectral.noise import measure_noise
+from synth.spectral.pyramid import resize
+from synth.spectral.stack import Stack
+from synth.synthesis.fill.gaussian import predict
+from synth.synthesis.fill.looks import blur, from_looks, looks, pyramid
+
+_LEAST_WINDOWS = 150
+"""The pyramid ends before the source has fewer."""
+_COARSEST_DEPTH = 3
+_DEEP = 8
+"""From this depth at the coarsest level to twice as deep, the rim loses its say and chance takes over."""
+_RADIUS = 3
+_DRAFTS = ((0, 2, 0), (1, 3, 0.25), (0, 3, 0.25), (1, 2, 0.75), (0, 2, 0.1), (1, 3, 0))
+"""For each descent: how many levels it skips, the radius of its windows, and the weight of `_unlikeness`."""
+_FAIRNESS = 0.15
+_CONTRAST_DISCOUNT = 0.4
+"""A plain window is near to everything, so one with more contrast is cheaper, by this power of it."""
+_RIM_VOTES = 4
+_RELIGHTING, _SHARPENING = np.float32(0.6), np.float32(0.25)
+_OWN_SHAPES = np.float32(0.5)
+_TAPERS = 1.0, 1.2, 1.5
+"""How far a pasted window reaches: in the last paste, at the two finest levels, and at the others."""
+
+
+class Patchwork(NamedTuple):
+    """The target's planes with its holes laid out, and the flat index of the source pixel behind each.
+
+    It is ``exact`` if the windows fit each other and the rim without any error, as in a drawn pattern.
+    """
+
+    planes: np.ndarray
+    origins: np.ndarray
+    exact: bool
+
+
+def _unlikeness(target: Stack, source: Stack) -> np.ndarray:
+    """For each shift, the mean squared difference between the hole's rim and the source so far from it.
+
+    It is low along a line, from one row to the next, and wherever the light is the same.
+    """
+    assert target.usable is not None and source.usable is not None
+    rim = (target.usable * np.exp(-ndimage.distance_transform_edt(target.usable) / 3)).astype(np.float32)
+    sides = [fft.next_fast_len(int(side), real=True) for side in np.add(target.shape, source.shape)]
+    ours = rim * np.array([np.ones_like(rim), np.square(target.planes).sum(0), *(-2 * target.planes)])
+    theirs = np.array([np.square(source.planes).sum(0), source.usable, *source.planes], np.float32)
+    ours, theirs = fft.rfft2(ours, sides).conj(), fft.rfft2(source.usable * theirs, sides)
+    squares, overlaps = fft.irfft2(np.array([(ours * theirs).sum(0), ours[0] * theirs[1]]), sides)
+    # A shift that takes most of the rim off the source counts as a usual one.
+    doubt = 0.1 * rim.sum()
+    squares = squares.clip(0) + doubt * squares.sum() / overlaps.sum()
+    return squares / (overlaps + doubt) / len(target.planes)
+
+
+class _Level:
+    """The target and the source at one size."""
+
+    def __init__(self, target: Stack, source: Stack, octave: int) -> None:
+        assert target.usable is not None
+        self.target, self.source, self.octave, self.free = target, source, octave, ~target.usable
+        self.searches: dict[int, WindowSearch] = {}
+
+    def search(self, radius: int) -> WindowSearch:
+        """The source's windows of this radius, or of a smaller one if too few would fit."""
+        if radius not in self.searches:
+            source, prices = self.source, None
+            if self.octave:
+                own = source.planes[: source.channels]
+                variance = ndimage.uniform_filter(np.square(own - blur(own, 9)).sum(0), 2 * radius + 1)
+                prices = (
+                    1 + variance.clip(0) / (variance[source.usable].mean() + 1e-9)
+                ) ** -_CONTRAST_DISCOUNT
+            search = WindowSearch(source.planes, radius, source.usable, prices)
+            too_few = radius > 2 and len(search.centres) < _LEAST_WINDOWS
+            self.searches[radius] = self.search(radius - 1) if too_few else search
+        return self.searches[radius]
+
+    def first_guess(self, weights: np.ndarray, chance: float, rng: np.random.Generator) -> np.ndarray:
+        """The Gaussian prediction, with at least the share ``chance`` of the variation that it lacks."""
+        own = np.s_[: self.target.channels]
+        guess, like = self.target.planes.copy(), self.source.planes[own]
+        depths = 2 * _DEEP if self.free.all() else ndimage.distance_transform_cdt(self.free)
+        noise = np.clip(depths / _DEEP - 1, chance, 1).astype(np.float32)
+        if noise.any():
+            usual = measure_noise(like - blur(like, _DEEP), self.source.usable)
+            noise = noise * usual.draw(self.target.shape, rng, waves=False)
+        weights = resize(weights[None], self.source.shape)[0].clip(1e-6)
+        guess[own] = noise + predict(guess[own] - noise, self.free, like, weights)
+        return guess
+
+
+class _Descent:
+    """One layout on its way from coarse to fine."""
+
+    def __init__(self, planes: np.ndarray, radius: int, relight: bool, rng: np.random.Generator) -> None:
+        self.planes, self.radius, self.relight, self.rng = planes, radius, relight, rng
+        self.search: WindowSearch | None = None
+        self.matches = np.empty((0, 0), np.int32)
+
+    def refine(self, level: _Level, passes: int, trust: float, tolls: np.ndarray | None = None) -> None:
+        """Go on to ``level``, where the layout so far weighs ``trust`` against the known pixels."""
+        coarser, search, free = self.search, level.search(self.radius), level.free
+        self.search, wanted = search, grow(free, search.radius - 1, wrap=False)
+        votes = 1 + _RIM_VOTES * ndimage.uniform_filter(np.float32(1) - free, 2 * search.radius + 1)
+        if coarser is None:
+            self.matches = np.full(free.shape, -1, np.int32)
+        else:
+            self.matches = np.where(wanted, search.enlarge(self.matches, coarser, level.target.shape), -1)
+            self.planes = np.where(free, resize(self.planes, level.target.shape), level.target.planes)
+            self._paste(level, votes, last=False)
+        rounds, guesses = (2, 10) if coarser is None else (1, 2)
+        for number in range(1, passes + 1):
+            self.matches = search.match(
+                self.planes,
+                self.rng,
+                self.matches,
+                wanted=wanted,
+                trust=np.where(free, np.float32(trust), 1),
+                rounds=rounds,
+                guesses=guesses,
+                fairness=_FAIRNESS,
+                tolls=tolls,
+            )
+            self._paste(level, votes, last=number == passes and not level.octave)
+
+    def _paste(self, level: _Level, votes: np.ndarray, last: bool) -> None:
+        own, search = np.s_[: level.target.channels], level.search(self.radius)
+        taper = _TAPERS[0 if last else 1 + (level.octave > 1)]
+        new = search.paste(self.matches, self.planes, blur=taper, votes=votes)[own]
+        if self.relight:
+            new += _RELIGHTING * blur(self.planes[own] - new, 5)
+        if not last:  # Averaging has blurred it, and it would be matched to ever softer windows.
+            new += _SHARPENING * (new - ndimage.uniform_filter(new, 5, axes=(1, 2)))
+        self.planes = level.target.planes.copy()
+        np.copyto(self.planes[own], new, where=level.free)
+
+
+def _mean_draft(
+    levels: list[_Level],
+    weights: np.ndarray,
+    drafts: int,
+    relight: bool,
+    chance: float,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """The mean of some descents through ``levels``, which are given from the coarsest."""
+    guesses = [level.first_guess(weights, chance, rng) for level in levels[: min(drafts, 2)]]
+    shifts = [
+        _unlikeness(one.target, one.source) if relight and not one.free.all() else None for one in levels
+    ]
+
+    def draft(job: tuple[int, np.random.Generator]) -> np.ndarray:
+        skipped, radius, toll = _DRAFTS[job[0] % len(_DRAFTS)]
+        skipped = min(skipped, len(guesses) - 1)
+        descent = _Descent(guesses[skipped], radius, relight, job[1])
+        for index in range(skipped, len(levels)):
+            tolls = None if not toll or (unlike := shifts[index]) is None else toll * unlike
+            descent.refine(levels[index], *((4, 0.15) if index == skipped else (2, 0.2)), tolls)
+        return descent.planes
+
+    made = thread_map(draft, list(enumerate(rng.spawn(drafts))))
+    mean = np.mean(made, axis=0)
+    # Where the drafts disagree their mean has no shapes, so it gets some from the most usual one.
+    own = min((one - mean for one in made), key=lambda gap: np.square(blur(gap, 3)).sum())
+    return np.where(levels[-1].free, mean + _OWN_SHAPES * (own - blur(own, 5)), mean)
+
+
+def lay_out(
+    target: Stack,
+    source: Stack,
+    depth: int,
+    rng: np.random.Generator,
+    *,
+    relight: bool,
+    drafts: int,
+    chance: float = 0,
+) -> Patchwork:
+    """Fill the pixels of ``target`` that are not usable.
+
+    Parameters
+    ----------
+    target, source
+        On the same planes. Guides are known all over the target, and must agree in a match. The source's
+        weights say which part of it is most like the hole.
+    depth
+        How far the hole's deepest pixel is from its rim.
+    relight
+        Whether a window may be brightened or tinted to suit its new place.
+    drafts
+        How many descents to make through the coarse levels.
+    chance
+        From 0, for the likeliest layout, to 1, for one that varies as much as the source does.
+    """
+    assert target.usable is not None and source.weights is not None
+    sources = pyramid(looks(source), max(0, round(np.log2(depth / _COARSEST_DEPTH))), _LEAST_WINDOWS)
+    targets = pyramid(looks(target), len(sources) - 1)
+    levels = [_Level(*pair, octave) for octave, pair in enumerate(zip(targets, sources, strict=True))]
+    middle = max(min(2, len(levels) - 1), len(levels) - 3)
+    descent = _Descent(
+        _mean_draft(levels[middle:][::-1], source.weights, drafts, relight, chance, rng),
+        _RADIUS,
+        relight,
+        rng,
+    )
+    for level in levels[middle::-1]:
+        descent.refine(level, 2, 0.3)
+
+    search, box = levels[0].search(_RADIUS), np.s_[: target.channels, : target.shape[0], : target.shape[1]]
+    matches = descent.matches[box[1:]]
+    rows, columns = np.divmod(matches.clip(0), search.allowed.shape[1])
+    copied, rim = source.planes[: target.channels, rows, columns], target.usable & (matches >= 0)
+    exact = rim.any() and np.allclose(copied[:, rim], target.planes[box][:, rim], atol=1e-3)
+    if exact:
+        pasted = search.paste(descent.matches, descent.planes)[box]
+        exact = np.allclose(pasted[0, matches >= 0], copied[0, matches >= 0], atol=1e-2)
+    return Patchwork(from_looks(descent.planes[box]), rows * source.shape[1] + columns, bool(exact))
