@@ -10,9 +10,10 @@ from synth.errors import InputError
 from synth.guides.finding import find_lattice
 from synth.images import ImageLike
 from synth.model.exemplar import MIN_SIDE
-from synth.synthesis.fill.edges import closed_phases
 from synth.synthesis.fill.filling import Filling
-from synth.synthesis.fill.subject import Lattice, Subject
+from synth.synthesis.fill.rows import closed_rows
+from synth.synthesis.fill.subject import Subject
+from synth.synthesis.layouts import LatticeChoice
 from synth.synthesis.maps import Maps, Normals
 from synth.synthesis.options import Options, takes_options
 from synth.synthesis.settings import Settings
@@ -27,7 +28,7 @@ def expand(
     size: Size,
     *,
     tile: bool = False,
-    lattice: Lattice = "auto",
+    lattice: LatticeChoice = "auto",
     maps: bool = False,
     normals: Normals = None,
     **options: Unpack[Options],
@@ -74,8 +75,8 @@ def expand(
         )
         free = np.pad(np.zeros(old, bool), margins[:2], constant_values=True)
         fit = find_lattice(subject.planes(texture), texture.usable) if subject.lattice else None
-        phases = False if fit is None else closed_phases(fit, shape, (top, left), (top * tile, left * tile))
+        rows = False if fit is None else closed_rows(fit, shape, (top, left), (top * tile, left * tile))
         known = np.pad(texture.usable, margins[:2])
-        Filling(work, known, (tile, tile), lattice=phases, balance=maps, chance=1).fill(free, settings)
+        Filling(work, known, (tile, tile), lattice=rows, balance=maps, chance=1).fill(free, settings)
         work.pixels[top : top + old[0], left : left + old[1]] = subject.image.pixels
         return subject.result(work.pixels, free, texture, tile, settings.trace)

@@ -21,6 +21,7 @@ from synth.synthesis.fill.holes import THIN, Box, Piece, Wraps, bounds, crop, cu
 from synth.synthesis.fill.looks import blur, looks
 from synth.synthesis.fill.patchwork import lay_out
 from synth.synthesis.fill.redraw import REACH, redraw
+from synth.synthesis.fill.rows import Rows, along_rows
 from synth.synthesis.settings import Settings
 
 _LEAST_CONTEXT, _LEAST_SURROUNDINGS, _SURROUNDING_DEPTHS, _LEAST_KNOWN = 12, 48, 3.5, 1200
@@ -76,15 +77,6 @@ def _shared_out(settings: Settings, costs: Sequence[float]) -> Iterator[Settings
         progress(1, 1)
 
 
-def _guided(planes: np.ndarray, usable: np.ndarray, phases: np.ndarray | None) -> Stack:
-    """A stack whose guides are the cosine and sine of a lattice's ``phases``, if there are any."""
-    if phases is None:
-        return Stack(planes, usable)
-    angles = (2 * np.pi * (phases % 1)).astype(np.float32)
-    guides = np.float32(0.5) * np.concatenate([np.cos(angles), np.sin(angles)])
-    return Stack(np.concatenate([planes, guides]), usable, guides=len(guides))
-
-
 def _like_source(target: Stack, source: Stack, hole: np.ndarray) -> np.ndarray:
     """The usable pixels of ``target`` that look like the ``source``, and so can be joined to its texture.
 
@@ -109,7 +101,7 @@ class Filling:
     source
         Where to take texture from, in place of each hole's surroundings.
     lattice
-        Whether to look for a lattice around each hole, or else the (periods, height, width) phases of one.
+        Whether to look for a lattice around each hole, or else one that lies over the whole image.
     balance
         Let every channel count alike, whatever its range.
     chance
@@ -120,7 +112,7 @@ class Filling:
     known: np.ndarray
     wraps: Wraps = (False, False)
     source: Exemplar | None = None
-    lattice: bool | np.ndarray = False
+    lattice: bool | Rows = False
     balance: bool = False
     chance: float = 0
 
@@ -191,52 +183,54 @@ class Filling:
                 )
             margin *= 1.5
 
-    def _phases(self, piece: Piece, source: Stack, box: Box, canvas: Box) -> Sequence[np.ndarray | None]:
-        """The phases of the lattice, if any, over the source, which lies at ``box``, and over the canvas."""
-        if isinstance(self.lattice, np.ndarray):
-            return [np.array([crop(phase, one) for phase in self.lattice]) for one in (box, canvas)]
-        wanted = self.lattice and (piece.depth >= _LATTICE_DEPTH or self.source is not None)
-        if not wanted or (fit := find_lattice(source.planes, source.usable)) is None:
-            return None, None
+    def _guided(self, piece: Piece, source: Stack, box: Box, target: Stack, canvas: Box) -> list[Stack]:
+        """The source, which lies at ``box``, and the target, guided by any lattice that they have."""
+        if isinstance(rows := self.lattice, Rows):
+            crops = (np.array([crop(phase, one) for phase in rows.phases]) for one in (box, canvas))
+            return along_rows(source, target, *(Rows(rows.basis, phases) for phases in crops))
+        # Another image's lattice has its own place, which need not be the rim's.
+        wanted = piece.depth >= _LATTICE_DEPTH if self.source is None else not target.counted.any()
+        if not (rows and wanted) or (fit := find_lattice(source.planes, source.usable)) is None:
+            return [source, target]
         if self.source is None and piece.depth < _LATTICE_CELLS * np.hypot(*fit.basis.T).min():
-            return None, None
-        return [fit.phases(*(np.r_[span] for span in relative(one, box))) for one in (box, canvas)]
+            return [source, target]
+        lines = ([np.r_[span] for span in relative(one, box)] for one in (box, canvas))
+        return along_rows(source, target, *(Rows(fit.basis, fit.phases(*one)) for one in lines))
 
     def _patchwork(self, piece: Piece, canvas: Box, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
         """The canvas's pixels with its holes laid out, and which of them still need new detail."""
-        if self.source is None:
-            exemplar = self._known_in(box := self._surroundings(piece))
-        else:
-            exemplar = self.source
-            box = bounds(np.ones(exemplar.image.pixels.shape[:2], bool), *exemplar.corner)
-        usable = (
-            np.ones(exemplar.image.pixels.shape[:2], bool) if exemplar.usable is None else exemplar.usable
+        box = self._surroundings(piece) if self.source is None else canvas
+        exemplar = self.source or self._known_in(box)
+        old, pixels = exemplar.image.pixels, crop(self.image.pixels, canvas)
+        usable = np.ones(old.shape[:2], bool) if exemplar.usable is None else exemplar.usable
+        colours, hole, fixed = (
+            _Colours(exemplar, self.balance),
+            piece.within(canvas),
+            crop(self.settled, canvas),
         )
-        colours, pixels = _Colours(exemplar, self.balance), crop(self.image.pixels, canvas)
-        hole, fixed = piece.within(canvas), crop(self.settled, canvas)
-        source = Stack(colours.planes(exemplar.image.pixels, usable), usable)
-        target = Stack(colours.planes(pixels, fixed), fixed)
+        source, target = (
+            Stack(colours.planes(old, usable), usable),
+            Stack(colours.planes(pixels, fixed), fixed),
+        )
         if not len(source.planes):
             return colours.pixels(target.planes), np.zeros_like(hole)
         if self.source is not None:
-            fixed = _like_source(target, source, hole)
-        # Another image's lattice has its own place, which need not be the rim's.
-        phases = (
-            self._phases(piece, source, box, canvas)
-            if self.source is None or not fixed.any()
-            else (None, None)
+            fixed, box = _like_source(target, source, hole), bounds(usable | True, *exemplar.corner)
+        source, target = self._guided(piece, source, box, replace(target, usable=fixed), canvas)
+        weights = usable.astype(np.float32) if self.source else _nearness(piece, box)
+        layout = lay_out(
+            target,
+            replace(source, weights=weights),
+            piece.depth,
+            settings.generator().spawn(1)[0],
+            relight=self.source is None,
+            drafts=1 if self.chance or not fixed.any() else _DRAFTS[settings.quality],
+            chance=self.chance,
         )
-        source = _guided(source.planes, usable, phases[0])
-        target = _guided(target.planes, fixed, phases[1])
-        source = replace(source, weights=usable.astype(np.float32) if self.source else _nearness(piece, box))
-        drafts = 1 if self.chance or not fixed.any() else _DRAFTS[settings.quality]
-        rng, relight = settings.generator().spawn(1)[0], self.source is None
-        layout = lay_out(target, source, piece.depth, rng, relight=relight, drafts=drafts, chance=self.chance)
         if layout.exact or colours.palette is not None:
-            new = exemplar.image.pixels.reshape(usable.size, *pixels.shape[2:])[layout.origins]
+            pixels[~fixed] = old.reshape(usable.size, *old.shape[2:])[layout.origins[~fixed]]
         else:
-            new = colours.pixels(layout.planes)
-        pixels[~fixed] = new[~fixed]
+            pixels[~fixed] = colours.pixels(layout.planes[:, ~fixed][:, None])[0]
         return pixels, grow(hole, REACH, wrap=False) & ~fixed & (not layout.exact)
 
     def _fill_thick(self, piece: Piece, settings: Settings) -> None:

@@ -18,8 +18,8 @@ from synth.synthesis.batches import repeat
 from synth.synthesis.fill.edges import edges_meet
 from synth.synthesis.fill.filling import Filling
 from synth.synthesis.fill.holes import bounds, widen
-from synth.synthesis.fill.subject import Filled, Lattice, Subject
-from synth.synthesis.layouts import Layout
+from synth.synthesis.fill.subject import Filled, Subject
+from synth.synthesis.layouts import LatticeChoice, Layout
 from synth.synthesis.maps import Maps, Normals
 from synth.synthesis.options import Options, takes_options
 from synth.synthesis.settings import Settings
@@ -124,7 +124,7 @@ def inpaint(
     source: ImageLike | Model | None = None,
     source_mask: ImageLike | None = None,
     tile: bool | None = None,
-    lattice: Lattice = "auto",
+    lattice: LatticeChoice = "auto",
     maps: bool = False,
     normals: Normals = None,
     count: int | None = None,

@@ -13,9 +13,11 @@ from synth.guides.finding import find_lattice
 from synth.guides.straightening import Fit
 from synth.images import ImageLike
 from synth.model.exemplar import MIN_SIDE, Exemplar
-from synth.synthesis.fill.edges import closed_phases, edges_meet, miss, rows_meet, whole_periods
+from synth.synthesis.fill.edges import edges_meet
 from synth.synthesis.fill.filling import Filling
-from synth.synthesis.fill.subject import Lattice, Subject
+from synth.synthesis.fill.rows import closed_rows, miss, rows_meet, whole_periods
+from synth.synthesis.fill.subject import Subject
+from synth.synthesis.layouts import LatticeChoice
 from synth.synthesis.maps import Maps, Normals
 from synth.synthesis.options import Options, takes_options
 from synth.synthesis.settings import Settings
@@ -53,7 +55,7 @@ def _warn_of_strain(fit: Fit, shape: tuple[int, int], bands: np.ndarray, trim: b
         return
     height, width = _trimmed(fit, shape, bands > 0)
     remedies = [f"--trim, which cuts it to {width}x{height}"] * (not trim and (height, width) != shape)
-    wider = int(np.ceil(misses[strained].max() / (2 * _UNSEEN_STRAIN)))
+    wider = int(np.ceil(misses[strained].max() / (2 * _UNSEEN_STRAIN) * 1.25))
     remedies += [f"--band {wider}"] * (wider <= min(shape) // 3)
     advice = f"Better: {', or '.join(remedies)}." if remedies else "A larger image would do better."
     _log.warning(
@@ -69,7 +71,7 @@ def seamless(
     band: int | None = None,
     direction: str = "both",
     trim: bool = False,
-    lattice: Lattice = "auto",
+    lattice: LatticeChoice = "auto",
     maps: bool = False,
     normals: Normals = None,
     **options: Unpack[Options],
@@ -126,8 +128,8 @@ def seamless(
             replace(texture.image, pixels=texture.image.pixels[box]),
             (asked | meet).tolist(),
         )
-        phases = False if fit is None else closed_phases(fit, shape, (0, 0), bands)
-        Filling(work, texture.usable[box], (down, across), lattice=phases, balance=maps).fill(free, settings)
+        rows = False if fit is None else closed_rows(fit, shape, (0, 0), bands)
+        Filling(work, texture.usable[box], (down, across), lattice=rows, balance=maps).fill(free, settings)
         new, pixels = free & subject.has_data()[box], subject.image.pixels[box].copy()
         pixels[new] = work.pixels[new]
         return subject.result(pixels, new, Exemplar(work, texture.usable[box] & ~free), True, settings.trace)

@@ -1,7 +1,7 @@
 """What a fill works on: one image, or a set of maps that is treated as one."""
 
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from synth.model.exemplar import NEARLY_OPAQUE, Exemplar, texture_in, with_data
 from synth.synthesis.maps import MapSet, Normals
 from synth.synthesis.trace import Trace
 
-Lattice = Literal["auto", "off"]
 Filled = np.ndarray | dict[str, np.ndarray] | list[np.ndarray]
 
 
@@ -25,7 +24,7 @@ class Subject:
         Whether to look for one.
     """
 
-    def __init__(self, image: Any, maps: bool, normals: Normals, lattice: Lattice, min_side: int = 1) -> None:
+    def __init__(self, image: Any, maps: bool, normals: Normals, lattice: str, min_side: int = 1) -> None:
         check_choice("lattice", lattice, ("auto", "off"))
         if normals is not None and not maps:
             raise InputError("normals names maps of a set; give the set, with maps=True")
