@@ -12,6 +12,7 @@ _NOISE, _FLATNESS = 0.12, 0.025
 _LEAST_BORDER, _LEAST_PICTURE, _RARE = 0.15, 0.4, 0.1
 _FEW_PIXELS = 400
 """So few may be nearly flat by chance, and must be exactly so."""
+_SCREENED_SIDE = 512
 _FRINGE = 2
 """Pixels in which resampling has mixed a frame with the picture."""
 
@@ -79,6 +80,12 @@ def flat_frame(pixels: np.ndarray, seen: np.ndarray) -> np.ndarray | None:
         return None
     if np.mean(strays(border) < _FLATNESS) < _LEAST_BORDER:
         return None
+    if max(seen.shape) > 2 * _SCREENED_SIDE:  # Most large pictures can be ruled out at a small size.
+        lines = np.ix_(
+            *(np.linspace(0, side - 1, min(side, _SCREENED_SIDE)).astype(int) for side in seen.shape)
+        )
+        if flat_frame(pixels[lines], seen[lines]) is None:
+            return None
     flat = seen & (strays(pixels) < _NOISE)
     if not (picture := seen & ~flat).any():
         return None

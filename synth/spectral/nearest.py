@@ -113,31 +113,29 @@ def _improve(
 @kernel
 def _paste(
     source: np.ndarray,
+    source_offsets: np.ndarray,
+    sums: np.ndarray,
+    sum_offsets: np.ndarray,
+    tapers: np.ndarray,
+    channels: int,
+    radius: int,
     matches: np.ndarray,
     votes: np.ndarray,
-    taper: np.ndarray,
-    wrap: bool,
-    sums: np.ndarray,
+    rows: np.ndarray,
 ) -> None:
-    """Add each tapered match to (height, width, channels + 1) ``sums``; the last channel sums the tapers."""
-    height, width = matches.shape
-    radius, channels = len(taper) // 2, source.shape[2]
-    for y in range(height):
+    """Add the tapered matches of some ``rows`` to interleaved ``sums``, whose margin is the ``radius``."""
+    width = matches.shape[1]
+    for y in rows:
         for x in range(width):
-            if matches[y, x] < 0:
-                continue
-            from_y, from_x = divmod(matches[y, x], source.shape[1])
-            for down in range(-radius, radius + 1):
-                for across in range(-radius, radius + 1):
-                    to_y, to_x = y + down, x + across
-                    if not (0 <= to_y < height and 0 <= to_x < width):
-                        if not wrap:
-                            continue
-                        to_y, to_x = to_y % height, to_x % width
-                    weight = votes[y, x] * taper[down + radius] * taper[across + radius]
-                    for channel in range(channels):
-                        sums[to_y, to_x, channel] += weight * source[from_y + down, from_x + across, channel]
-                    sums[to_y, to_x, channels] += weight
+            if matches[y, x] >= 0:
+                centre, vote = (
+                    ((y + radius) * (width + 2 * radius) + x + radius) * channels,
+                    splat(votes[y, x]),
+                )
+                for part, offset in enumerate(sum_offsets):
+                    values = load(source, matches[y, x] * channels + source_offsets[part])
+                    weights = vote * load(tapers, part * LANES)
+                    store(sums, centre + offset, fma(weights, values, load(sums, centre + offset)))
 
 
 class WindowSearch:
@@ -259,12 +257,33 @@ class WindowSearch:
         """
         lags = np.arange(-self.radius, self.radius + 1)
         taper = np.exp(-0.5 * np.square(lags / (blur or self.radius or 1)), dtype=np.float32)
-        source = self.flat[:-LANES].reshape(*self.source.shape[1:], -1)
-        sums = np.zeros((*matches.shape, len(self.source) + 1), np.float32)
-        votes = np.ones(matches.shape, np.float32) if votes is None else votes.astype(np.float32)
-        _paste(source, matches, votes, taper[taper > 0.02], wrap, sums)
-        *weighted, weights = np.moveaxis(sums, 2, 0)
-        return np.divide(weighted, weights, out=under.copy(), where=weights > 0)
+        radius, channels, (height, width) = self.radius, len(self.source), matches.shape
+        taper[taper < 0.02] = 0
+        votes = (matches >= 0) * np.asarray(1 if votes is None else votes, np.float32)
+        tapers = np.outer(taper, taper.repeat(channels))
+        tapers = np.pad(tapers, ((0, 0), (0, -tapers.shape[1] % LANES))).reshape(-1, LANES)
+        used = tapers.any(1)
+        sums = np.zeros((height + 2 * radius) * (width + 2 * radius) * channels + LANES, np.float32)
+        windows = (
+            self.flat,
+            self._offsets(self.source.shape[2])[used],
+            sums,
+            self._offsets(width + 2 * radius)[used],
+        )
+        bands = np.array_split(np.arange(height), -(-height // (_BAND_ROWS + 4 * radius + 2 * LANES)))
+        for apart in (bands[::2], bands[1::2]):  # Neighbouring bands add to the same rows.
+            jobs = [
+                (*windows, tapers[used].ravel(), channels, radius, matches, votes, rows) for rows in apart
+            ]
+            thread_map(lambda job: _paste(*job), jobs)
+        total = sums[:-LANES].reshape(height + 2 * radius, -1, channels)
+        for axis, side in enumerate(matches.shape):
+            votes = ndimage.correlate1d(votes, taper, axis, mode="wrap" if wrap else "constant")
+            lines = total.swapaxes(0, axis)
+            for outer in [*range(radius), *range(radius + side, len(lines))] if wrap else ():
+                lines[radius + (outer - radius) % side] += lines[outer]
+            total = lines[radius : radius + side].swapaxes(0, axis)
+        return np.divide(np.moveaxis(total, 2, 0), votes, out=under.copy(), where=votes > 0)
 
     def enlarge(self, matches: np.ndarray, coarse: "WindowSearch", shape: tuple[int, int]) -> np.ndarray:
         """Carry matches into the ``coarse`` source over to this one, for an image of a larger ``shape``."""

@@ -26,7 +26,7 @@ from synth.synthesis.settings import Settings
 
 _LEAST_CONTEXT, _LEAST_SURROUNDINGS, _SURROUNDING_DEPTHS, _LEAST_KNOWN = 12, 48, 3.5, 1200
 _LOOK_SIDE, _LIKE_DEVIATIONS, _LEAST_LIKE_RIM = 13, 2.5, 0.75
-_CONTEXT_DEPTHS, _NEAR_DEPTHS = 1.5, 4
+_CONTEXT_DEPTHS, _MOST_CONTEXT, _NEAR_DEPTHS = 1.5, 512, 4
 _DRAFTS = {"draft": 2, "normal": 6, "best": 12}
 _LATTICE_DEPTH, _LATTICE_CELLS = 20, 2.5
 """Across a hole of fewer pixels or cells than this, windows carry the rows more exactly than a fit does."""
@@ -197,8 +197,10 @@ class Filling:
         lines = ([np.r_[span] for span in relative(one, box)] for one in (box, canvas))
         return along_rows(source, target, *(Rows(fit.basis, fit.phases(*one)) for one in lines))
 
-    def _patchwork(self, piece: Piece, canvas: Box, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
-        """The canvas's pixels with its holes laid out, and which of them still need new detail."""
+    def _patchwork(self, piece: Piece, part: Box, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+        """The pixels of ``part`` with its holes laid out, and which of them still need new detail."""
+        canvas = self._around(piece, np.clip(_CONTEXT_DEPTHS * piece.depth, _LEAST_CONTEXT, _MOST_CONTEXT))
+        focus = relative(part, canvas)
         box = self._surroundings(piece) if self.source is None else canvas
         exemplar = self.source or self._known_in(box)
         old, pixels = exemplar.image.pixels, crop(self.image.pixels, canvas)
@@ -213,7 +215,7 @@ class Filling:
             Stack(colours.planes(pixels, fixed), fixed),
         )
         if not len(source.planes):
-            return colours.pixels(target.planes), np.zeros_like(hole)
+            return colours.pixels(target.planes[:, *focus]), np.zeros_like(hole[focus])
         if self.source is not None:
             fixed, box = _like_source(target, source, hole), bounds(usable | True, *exemplar.corner)
         source, target = self._guided(piece, source, box, replace(target, usable=fixed), canvas)
@@ -221,12 +223,14 @@ class Filling:
         layout = lay_out(
             target,
             replace(source, weights=weights),
+            focus,
             piece.depth,
             settings.generator().spawn(1)[0],
             relight=self.source is None,
             drafts=1 if self.chance or not fixed.any() else _DRAFTS[settings.quality],
             chance=self.chance,
         )
+        pixels, hole, fixed = pixels[focus], hole[focus], fixed[focus]
         if layout.exact or colours.palette is not None:
             pixels[~fixed] = old.reshape(usable.size, *old.shape[2:])[layout.origins[~fixed]]
         else:
@@ -234,10 +238,7 @@ class Filling:
         return pixels, grow(hole, REACH, wrap=False) & ~fixed & (not layout.exact)
 
     def _fill_thick(self, piece: Piece, settings: Settings) -> None:
-        canvas = self._around(piece, np.clip(_CONTEXT_DEPTHS * piece.depth, _LEAST_CONTEXT, 512))
-        pixels, free = self._patchwork(piece, canvas, settings)
-        box = self._around(piece, _LEAST_CONTEXT)
-        pixels, free = pixels[relative(box, canvas)], free[relative(box, canvas)]
+        pixels, free = self._patchwork(piece, box := self._around(piece, _LEAST_CONTEXT), settings)
         if free.any():
             pixels = redraw(replace(self.image, pixels=pixels), free, self.balance, settings)
         self._put(piece, pixels[piece.within(box)])

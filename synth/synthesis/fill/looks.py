@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
 
+from synth.jit import kernel
 from synth.sampler.canvas import grow
 from synth.spectral.pyramid import resize, spread
 from synth.spectral.stack import Stack
@@ -12,9 +12,34 @@ from synth.spectral.stack import Stack
 _COLOUR_WEIGHT, _ROUGHNESS_WEIGHT = 2, 3
 
 
-def blur(planes: np.ndarray, side: int) -> np.ndarray:
-    """Two passes of a box filter."""
-    return ndimage.uniform_filter(ndimage.uniform_filter(planes, side, axes=(1, 2)), side, axes=(1, 2))
+@kernel
+def _box(planes: np.ndarray, radius: int, out: np.ndarray) -> None:
+    """Means over squares. The pixels at an edge go on past it."""
+    channels, height, width = planes.shape
+    line, share = np.empty(width + 2 * radius, np.float32), np.float32(1 / (2 * radius + 1) ** 2)
+    middle = line[radius : radius + width]
+    for channel in range(channels):
+        for y in range(height):
+            middle[:] = 0
+            for row in range(y - radius, y + radius + 1):
+                values = planes[channel, min(max(row, 0), height - 1)]
+                for x in range(width):
+                    middle[x] += values[x]
+            line[:radius], line[radius + width :] = middle[0], middle[-1]
+            means = out[channel, y]
+            means[:] = 0
+            for start in range(2 * radius + 1):
+                shifted = line[start:]
+                for x in range(width):
+                    means[x] += share * shifted[x]
+
+
+def blur(planes: np.ndarray, side: int, passes: int = 2) -> np.ndarray:
+    """Passes of a box filter of an odd side. SciPy's takes several times as long."""
+    for _ in range(passes):
+        given, planes = np.ascontiguousarray(planes, np.float32), np.empty(planes.shape, np.float32)
+        _box(given, side // 2, planes)
+    return planes
 
 
 def looks(image: Stack) -> Stack:
@@ -24,7 +49,7 @@ def looks(image: Stack) -> Stack:
     """
     assert image.usable is not None
     planes = spread(image.planes[: image.channels], image.usable)
-    soft = ndimage.uniform_filter(planes[:1], 3, axes=(1, 2))
+    soft = blur(planes[:1], 3, 1)
     bands = _ROUGHNESS_WEIGHT * np.abs(np.concatenate([planes[:1] - soft, soft - blur(soft, 5)]))
     clear = ~grow(~image.usable, 2, wrap=False)
     bands = spread(bands, clear if clear.any() else image.usable)

@@ -21,6 +21,7 @@ from synth.spectral.noise import measure_noise
 from synth.spectral.pyramid import resize
 from synth.spectral.stack import Stack
 from synth.synthesis.fill.gaussian import predict
+from synth.synthesis.fill.holes import Box, relative, widen
 from synth.synthesis.fill.looks import blur, from_looks, looks, pyramid
 
 _LEAST_WINDOWS = 150
@@ -78,16 +79,24 @@ class _Level:
         self.target, self.source, self.octave, self.free = target, source, octave, ~target.usable
         self.searches: dict[int, WindowSearch] = {}
 
+    def within(self, box: Box) -> "_Level":
+        """With only a part of the target."""
+        part = _Level(
+            Stack(self.target.planes[:, *box], ~self.free[box], guides=self.target.guides),
+            self.source,
+            self.octave,
+        )
+        part.searches = self.searches
+        return part
+
     def search(self, radius: int) -> WindowSearch:
         """The source's windows of this radius, or of a smaller one if too few would fit."""
         if radius not in self.searches:
             source, prices = self.source, None
             if self.octave:
                 own = source.planes[: source.channels]
-                variance = ndimage.uniform_filter(np.square(own - blur(own, 9)).sum(0), 2 * radius + 1)
-                prices = (
-                    1 + variance.clip(0) / (variance[source.usable].mean() + 1e-9)
-                ) ** -_CONTRAST_DISCOUNT
+                variance = blur(np.square(own - blur(own, 9)).sum(0)[None], 2 * radius + 1, 1)[0]
+                prices = (1 + variance / (variance[source.usable].mean() + 1e-9)) ** -_CONTRAST_DISCOUNT
             search = WindowSearch(source.planes, radius, source.usable, prices)
             too_few = radius > 2 and len(search.centres) < _LEAST_WINDOWS
             self.searches[radius] = self.search(radius - 1) if too_few else search
@@ -119,7 +128,7 @@ class _Descent:
         """Go on to ``level``, where the layout so far weighs ``trust`` against the known pixels."""
         coarser, search, free = self.search, level.search(self.radius), level.free
         self.search, wanted = search, grow(free, search.radius - 1, wrap=False)
-        votes = 1 + _RIM_VOTES * ndimage.uniform_filter(np.float32(1) - free, 2 * search.radius + 1)
+        votes = 1 + _RIM_VOTES * blur(~free[None], 2 * search.radius + 1, 1)[0]
         if coarser is None:
             self.matches = np.full(free.shape, -1, np.int32)
         else:
@@ -148,7 +157,7 @@ class _Descent:
         if self.relight:
             new += _RELIGHTING * blur(self.planes[own] - new, 5)
         if not last:  # Averaging has blurred it, and it would be matched to ever softer windows.
-            new += _SHARPENING * (new - ndimage.uniform_filter(new, 5, axes=(1, 2)))
+            new += _SHARPENING * (new - blur(new, 5, 1))
         self.planes = level.target.planes.copy()
         np.copyto(self.planes[own], new, where=level.free)
 
@@ -183,9 +192,15 @@ def _mean_draft(
     return np.where(levels[-1].free, mean + _OWN_SHAPES * (own - blur(own, 5)), mean)
 
 
+def _scaled(box: Box, factor: float) -> Box:
+    rows, columns = (slice(int(span.start * factor), int(np.ceil(span.stop * factor))) for span in box)
+    return rows, columns
+
+
 def lay_out(
     target: Stack,
     source: Stack,
+    focus: Box,
     depth: int,
     rng: np.random.Generator,
     *,
@@ -200,6 +215,8 @@ def lay_out(
     target, source
         On the same planes. Guides are known all over the target, and must agree in a match. The source's
         weights say which part of it is most like the hole.
+    focus
+        The part of the target to return. The rest only serves the coarse levels.
     depth
         How far the hole's deepest pixel is from its rim.
     relight
@@ -214,21 +231,21 @@ def lay_out(
     targets = pyramid(looks(target), len(sources) - 1)
     levels = [_Level(*pair, octave) for octave, pair in enumerate(zip(targets, sources, strict=True))]
     middle = max(min(2, len(levels) - 1), len(levels) - 3)
-    descent = _Descent(
-        _mean_draft(levels[middle:][::-1], source.weights, drafts, relight, chance, rng),
-        _RADIUS,
-        relight,
-        rng,
-    )
-    for level in levels[middle::-1]:
+    draft = _mean_draft(levels[middle:][::-1], source.weights, drafts, relight, chance, rng)
+    part = widen(_scaled(focus, 0.5**middle), 2 * _RADIUS, targets[middle].shape)
+    descent = _Descent(draft[:, *part], _RADIUS, relight, rng)
+    for octave in range(middle, -1, -1):
+        level = levels[octave].within(box := _scaled(part, 2 ** (middle - octave)))
         descent.refine(level, 2, 0.3)
 
-    search, box = levels[0].search(_RADIUS), np.s_[: target.channels, : target.shape[0], : target.shape[1]]
-    matches = descent.matches[box[1:]]
+    search, own = level.search(_RADIUS), np.s_[: target.channels, *relative(focus, box)]
+    matches, rim = descent.matches[own[1:]], target.usable[focus]
     rows, columns = np.divmod(matches.clip(0), search.allowed.shape[1])
-    copied, rim = source.planes[: target.channels, rows, columns], target.usable & (matches >= 0)
-    exact = rim.any() and np.allclose(copied[:, rim], target.planes[box][:, rim], atol=1e-3)
+    copied, rim = source.planes[: target.channels, rows, columns], rim & (matches >= 0)
+    exact = rim.any() and np.allclose(
+        copied[:, rim], target.planes[: target.channels, *focus][:, rim], atol=1e-3
+    )
     if exact:
-        pasted = search.paste(descent.matches, descent.planes)[box]
+        pasted = search.paste(descent.matches, descent.planes)[own]
         exact = np.allclose(pasted[0, matches >= 0], copied[0, matches >= 0], atol=1e-2)
-    return Patchwork(from_looks(descent.planes[box]), rows * source.shape[1] + columns, bool(exact))
+    return Patchwork(from_looks(descent.planes[own]), rows * source.shape[1] + columns, bool(exact))
