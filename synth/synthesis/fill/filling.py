@@ -27,7 +27,9 @@ from synth.synthesis.settings import Settings
 _LEAST_CONTEXT, _LEAST_SURROUNDINGS, _SURROUNDING_DEPTHS, _LEAST_KNOWN = 12, 48, 3.5, 1200
 _LOOK_SIDE, _LIKE_DEVIATIONS, _LEAST_LIKE_RIM = 13, 2.5, 0.75
 _CONTEXT_DEPTHS, _MOST_CONTEXT, _NEAR_DEPTHS = 1.5, 512, 4
-_DRAFTS = {"draft": 2, "normal": 6, "best": 12}
+_DRAFTS = {"draft": 4, "normal": 18, "best": 36}
+_DRAFTED_AREA = 12_000
+"""A larger hole gets fewer drafts, down to a quarter."""
 _LATTICE_DEPTH, _LATTICE_CELLS = 20, 2.5
 """Across a hole of fewer pixels or cells than this, windows carry the rows more exactly than a fit does."""
 _THIN_BATCH = 32
@@ -220,6 +222,7 @@ class Filling:
             fixed, box = _like_source(target, source, hole), bounds(usable | True, *exemplar.corner)
         source, target = self._guided(piece, source, box, replace(target, usable=fixed), canvas)
         weights = usable.astype(np.float32) if self.source else _nearness(piece, box)
+        share = np.clip(_DRAFTED_AREA / piece.area, 0.25, 1)
         layout = lay_out(
             target,
             replace(source, weights=weights),
@@ -227,7 +230,7 @@ class Filling:
             piece.depth,
             settings.generator().spawn(1)[0],
             relight=self.source is None,
-            drafts=1 if self.chance or not fixed.any() else _DRAFTS[settings.quality],
+            drafts=1 if self.chance or not fixed.any() else round(_DRAFTS[settings.quality] * share),
             chance=self.chance,
         )
         pixels, hole, fixed = pixels[focus], hole[focus], fixed[focus]

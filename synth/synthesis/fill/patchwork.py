@@ -33,11 +33,11 @@ _RADIUS = 3
 _DRAFTS = ((0, 2, 0), (1, 3, 0.25), (0, 3, 0.25), (1, 2, 0.75), (0, 2, 0.1), (1, 3, 0))
 """For each descent: how many levels it skips, the radius of its windows, and the weight of `_unlikeness`."""
 _FAIRNESS = 0.15
-_CONTRAST_DISCOUNT = 0.4
+_CONTRAST_DISCOUNT = 0.33
 """A plain window is near to everything, so one with more contrast is cheaper, by this power of it."""
 _RIM_VOTES = 4
 _RELIGHTING, _SHARPENING = np.float32(0.6), np.float32(0.25)
-_OWN_SHAPES = np.float32(0.5)
+_OWN_SHAPES = np.float32(0.3)
 _TAPERS = 1.0, 1.2, 1.5
 """How far a pasted window reaches: in the last paste, at the two finest levels, and at the others."""
 
@@ -121,6 +121,7 @@ class _Descent:
 
     def __init__(self, planes: np.ndarray, radius: int, relight: bool, rng: np.random.Generator) -> None:
         self.planes, self.radius, self.relight, self.rng = planes, radius, relight, rng
+        self.emphasis = np.ones((len(planes), 1, 1), np.float32)
         self.search: WindowSearch | None = None
         self.matches = np.empty((0, 0), np.int32)
 
@@ -135,14 +136,14 @@ class _Descent:
             self.matches = np.where(wanted, search.enlarge(self.matches, coarser, level.target.shape), -1)
             self.planes = np.where(free, resize(self.planes, level.target.shape), level.target.planes)
             self._paste(level, votes, last=False)
-        rounds, guesses = (2, 10) if coarser is None else (1, 2)
+        rounds, guesses = (2, 10) if coarser is None else (1, 5 if level.octave else 3)
         for number in range(1, passes + 1):
             self.matches = search.match(
                 self.planes,
                 self.rng,
                 self.matches,
                 wanted=wanted,
-                trust=np.where(free, np.float32(trust), 1),
+                trust=np.where(free, np.float32(trust), 1) * self.emphasis,
                 rounds=rounds,
                 guesses=guesses,
                 fairness=_FAIRNESS,
@@ -180,6 +181,8 @@ def _mean_draft(
         skipped, radius, toll = _DRAFTS[job[0] % len(_DRAFTS)]
         skipped = min(skipped, len(guesses) - 1)
         descent = _Descent(guesses[skipped], radius, relight, job[1])
+        if job[0]:  # Each weighs the planes in its own way, so that they do not all make the same mistake.
+            descent.emphasis = np.exp(job[1].standard_normal(descent.emphasis.shape, np.float32))
         for index in range(skipped, len(levels)):
             tolls = None if not toll or (unlike := shifts[index]) is None else toll * unlike
             descent.refine(levels[index], *((4, 0.15) if index == skipped else (2, 0.2)), tolls)
