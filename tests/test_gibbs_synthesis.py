@@ -63,12 +63,12 @@ def test_a_size_past_the_limit_is_refused(gravel):
 @pytest.mark.parametrize("channels", [1, 3])
 def test_grey_levels_at_a_single_scale(gravel, channels):
     image = np.dstack([np.roll(gravel, shift, 0) for shift in range(channels)])[:48, :48]
-    options = {"levels": 1, "sweeps": 6, "bins": 11, "filters": "ica"}
+    options = {"levels": 1, "sweeps": 6, "bins": 8, "quality": "draft", "filters": "ica"}
     sample, trace = traced(image, distance="l1", grey_levels=8, **options)
     for ours, theirs in zip(sample.T, image.T, strict=True):
         assert set(np.unique(ours)) <= set(np.linspace(theirs.min(), theirs.max(), 8).round())
     assert len(trace.energies) == 6
-    assert trace.energies[-1, 1] < trace.energies[0, 1]
+    assert trace.energies[-1, 1] < trace.energies[0, 1] / (4 if channels == 1 else 1)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (2, 70), (9, 3)])

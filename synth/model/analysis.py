@@ -11,7 +11,7 @@ from synth.filters.ica import unconverged_allowed
 from synth.guides.learning import evenly_weighted, learn_lattice
 from synth.model.channels import Channels, fit_channels
 from synth.model.exemplar import Exemplar
-from synth.model.grid import value_grid
+from synth.model.grid import snap, value_grid
 from synth.model.held_out import measure_held_out
 from synth.model.level import Level
 from synth.model.level_analysis import LEAST_WINDOWS, analyze_level
@@ -131,6 +131,9 @@ def build_model(
     tones = measure_tones(values, grid) if shares is None and palette is None else None
     del values
     held_out = measure_held_out(exemplars, channels, shares)
+    if recipe.grey_levels is not None:
+        for one in units:
+            snap(one.planes, grid.thinned(recipe.grey_levels), np.ones(one.shape, bool))
     full = [_on_planes(one, channels) for one in units if len(channels.axes)]
     found = None
     if len(full) == 1 and lattice is not False:

@@ -31,6 +31,8 @@ class Recipe:
         The settings of k-means.
     bank, levels
         The kind of filter to learn, or a bank to use; and the number of levels, if not the usual.
+    grey_levels
+        Measure the exemplar at this many values, since a sample with so few could not match it otherwise.
     pulled_from
         Levels coarser than this octave keep the exemplar's windows, and samples are pulled towards them.
     """
@@ -51,6 +53,7 @@ class Recipe:
     emphasis: float = 2.4
     bank: str | Bank = "kmeans"
     levels: int | None = None
+    grey_levels: int | None = None
     pulled_from: float = math.inf
 
 

@@ -8,7 +8,6 @@ from synth.errors import InputError
 from synth.model.grid import Grid
 from synth.model.level import Level
 from synth.model.model import Model
-from synth.model.schedule import Schedule, by_octave
 from synth.sampler.anneal import MakeSweeper
 from synth.sampler.canvas import Canvas
 from synth.sampler.gibbs.heat_bath import HeatBath
@@ -28,9 +27,8 @@ def _grey_grid(model: Model, grey_levels: int | None) -> Grid | None:
     return Grid((low - mean) * gain, (high - mean) * gain, step * gain)
 
 
-def _thinned(level: Level, most: int, share: float = 1) -> Level:
-    groups, filters, _ = level.weights.shape
-    return level.thinned(min(most / filters, share * groups))
+def _thinned(level: Level, filters: int) -> Level:
+    return level.thinned(filters / level.weights.shape[1])
 
 
 def gibbs_sweeper(
@@ -46,9 +44,6 @@ def gibbs_sweeper(
                 f"{canvas.shape[1]}x{canvas.shape[0]}; use a smaller size or the sampler transport"
             )
     grid = _grey_grid(model, settings.grey_levels)
-
-    def heat_bath(level: Level, canvas: Canvas, planes: np.ndarray, schedule: Schedule) -> HeatBath:
-        level = _thinned(level, tuned.filters, by_octave(schedule.filter_share, level.octave))
-        return HeatBath(level, canvas, planes, settings.distance, tuned, grid, progress)
-
-    return heat_bath
+    return lambda level, canvas, planes, _: HeatBath(
+        _thinned(level, tuned.filters), canvas, planes, settings.distance, tuned, grid, progress
+    )

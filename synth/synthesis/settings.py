@@ -42,7 +42,12 @@ class Settings(_Fields):
 
     def recipe(self, table: Mapping[str, Recipe]) -> Recipe:
         """The quality's recipe from ``table``, changed as the other options ask."""
-        recipe = replace(table[self.quality], bank=self.filters or "kmeans", levels=self.levels)
+        recipe = replace(
+            table[self.quality],
+            bank=self.filters or "kmeans",
+            levels=self.levels,
+            grey_levels=self.grey_levels,
+        )
         if table is OBJECT and self.motifs != "mixed":
             raise InputError("motifs is for textures: an object has one shape, which is always drawn whole")
         recipe = with_motifs(recipe, self.motifs)
