@@ -65,7 +65,7 @@ def suite(options):
 
 @numba.njit
 def scalar_sweep(pixels, taps, weights, edges, prices, responses, errors, moves):
-    """The same cold visits, a response at a time. Each follows its response across the edges that it passes."""
+    """The same cold visits in scalar code, which follows each response across the edges that it passes."""
     (height, width), (filters, bins) = pixels.shape, edges.shape
     changes = np.zeros((filters, bins), np.float32)
     for y, x in np.ndindex(height, width):

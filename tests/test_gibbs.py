@@ -22,12 +22,12 @@ def windows_of(planes, support):
     return np.array([np.roll(planes[plane], (radius - y, radius - x), (0, 1)) for plane, y, x in taps])
 
 
-def level_of(exemplar, size, filters, rng, guides=0):
+def level_of(exemplar, size, filters, rng, guides=0, reach=3):
     """Random filters, a third of them small, and their histograms on an exemplar between -1 and 1."""
     support = np.ones((len(exemplar), size, size), bool)
     weights = rng.standard_normal((1, filters, support.size)).astype(np.float32) / support.size**0.5
     weights[0, ::3] *= np.abs(np.argwhere(support)[:, 1:] - size // 2).max(1) <= 1
-    spans = np.tile(np.float32([0.01, 3]), (1, filters, 1))
+    spans = np.tile(np.float32([0.01, reach]), (1, filters, 1))
     windows = windows_of(exemplar, support).reshape(support.size, -1).astype(np.float32)
     means = np.zeros((1, filters, BINS), np.float16)
     shares = count_windows(windows, weights, spans, means) / windows.shape[1]
@@ -80,14 +80,15 @@ def test_the_energy_is_the_stated_one_and_vanishes_at_the_exemplar(name, shape):
     assert near < far * (1e-5 if name == "wasserstein" else 0.02)
 
 
-def test_bin_means_are_those_of_the_responses():
+def test_bin_means_are_those_of_the_responses_even_past_the_reach():
     rng = np.random.default_rng(1)
     exemplar = rng.uniform(-1, 1, (1, 13, 11))
-    level = level_of(exemplar, 3, 8, rng)
+    level = level_of(exemplar, 3, 8, rng, reach=0.7)
     responses = level.weights[0] @ windows_of(exemplar, level.support).reshape(9, -1)
     means = responses_at(level.spans[0], np.arange(BINS) + level.means[0].astype(float))
     for ours, found, edges in zip(responses, means, bin_edges(level.spans[0]), strict=True):
-        expected = stats.binned_statistic(ours, ours, bins=edges).statistic
+        expected = stats.binned_statistic(ours.clip(edges[0], edges[-1]), ours, bins=edges).statistic
+        assert np.nanmax(np.abs(found - expected)[[0, -1]]) < 0.01
         assert np.nanmedian(np.abs(found - expected)) < 1e-3
 
 

@@ -15,7 +15,7 @@ from synth.model.grid import Grid
 from synth.model.held_out import read_held_out
 from synth.model.level import Level
 from synth.model.palette import MOST_COLOURS, Palette
-from synth.spectral.fine_bins import BINS
+from synth.spectral.fine_bins import BINS, FARTHEST
 from synth.spectral.noise import LAGS, Noise
 from synth.spectral.responses import FILTER_STEP
 
@@ -186,5 +186,9 @@ def _read_level(archive: Archive, prefix: str, planes: int, guides: int) -> Leve
     )
     shares = _shares(archive, prefix + "shares", (groups, filters, BINS))
     means = archive.array(prefix + "means", np.float16, shares.shape) if prefix + "means" in archive else None
-    _require(archive, prefix + "means", means is None or (np.abs(means - 0.5) <= 0.5).all())
+    _require(
+        archive,
+        prefix + "means",
+        means is None or (np.abs(np.arange(BINS) + means - BINS / 2) < FARTHEST).all(),
+    )
     return Level(tuple(scale.tolist()), support, weights, spans, shares, noise, guides, means=means)

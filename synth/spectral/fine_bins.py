@@ -34,6 +34,8 @@ COMPANDING = 1.5
 """The outermost bins are about ``(1 + COMPANDING) ** 2`` times as wide as the middle ones."""
 
 _SOFTNESS = COMPANDING / (1 + COMPANDING)
+FARTHEST = BINS / 2 / _SOFTNESS
+"""No response lies this many bins from the centre, even if the bins went on."""
 _DIGITS = 8
 _BLOCKS_PER_FLUSH = (2**_DIGITS - 1) * LANES // BLOCK
 
@@ -147,17 +149,30 @@ def _add_places(codes: np.ndarray, count: int, sums: np.ndarray) -> None:
             sums[f, np.uint64(code >> FRACTION_BITS)] += code & 2**FRACTION_BITS - 1
 
 
+def _place_outliers(
+    windows: np.ndarray, weights: np.ndarray, spans: np.ndarray, counts: np.ndarray, places: np.ndarray
+) -> None:
+    """Work out the places in the end bins again, since codes stop at the reach and responses do not."""
+    for end, sign in ((0, -1), (BINS - 1, 1)):
+        held = counts[..., end] > 0
+        deviations = sign * (weights[held] @ windows - spans[held][:, :1]) / spans[held][:, 1:]
+        rows = zip(deviations, counts[held, end], strict=True)
+        means = np.array([np.partition(row, -count)[-count:].mean() for row, count in rows])
+        places[held, end] = BINS / 2 * (1 + sign * means / (1 - _SOFTNESS + _SOFTNESS * means)) - end
+
+
 def count_windows(
     windows: np.ndarray, weights: np.ndarray, spans: np.ndarray, places: np.ndarray | None = None
 ) -> np.ndarray:
     """The (groups, filters, BINS) counts of (groups, filters, taps) ``weights`` on (taps, count) windows.
 
     ``places``, of that shape too, gets the mean place of the responses inside each bin, from 0 to 1.
+    The end bins take all that lies beyond them, so their places may too.
     """
     (taps, count), (groups, filters, _) = windows.shape, weights.shape
     pairs = np.append(np.arange(taps), [-1] * (taps % 2)).astype(int).reshape(-1, 2)
     unit = pixel_unit(weights, spans)
-    weights, spans = fixed_filters(weights, spans, pairs, unit)
+    whole_weights, whole_spans = fixed_filters(weights, spans, pairs, unit)
     # A block's words lie together, so that they stay in the cache while every filter passes over them.
     blocks = np.pad(windows / np.float32(unit), ((0, 0), (0, -count % BLOCK))).reshape(taps, -1, BLOCK)
     words = np.ascontiguousarray(as_words(blocks[pairs[:, 0]], blocks[pairs[:, 1]]).swapaxes(0, 1))
@@ -173,9 +188,10 @@ def count_windows(
     codes = np.empty((1 if places is None else len(words), filters, BLOCK), np.uint16)
     tally = new_tally(filters)
     for group in range(groups):
-        count_blocks(*layout, weights[group], spans[group], tally, codes, counts[group])
+        count_blocks(*layout, whole_weights[group], whole_spans[group], tally, codes, counts[group])
         if places is not None:
             _add_places(codes, count, sums[group])
     if places is not None:
         places[:] = (sums / np.maximum(counts, 1) + 0.5) / 2**FRACTION_BITS
+        _place_outliers(windows, weights, spans, counts, places)
     return counts

@@ -8,6 +8,7 @@ from synth.errors import InputError
 from synth.model.grid import Grid
 from synth.model.level import Level
 from synth.model.model import Model
+from synth.model.schedule import by_octave
 from synth.sampler.anneal import MakeSweeper
 from synth.sampler.canvas import Canvas
 from synth.sampler.gibbs.heat_bath import HeatBath
@@ -27,8 +28,8 @@ def _grey_grid(model: Model, grey_levels: int | None) -> Grid | None:
     return Grid((low - mean) * gain, (high - mean) * gain, step * gain)
 
 
-def _thinned(level: Level, filters: int) -> Level:
-    return level.thinned(filters / level.weights.shape[1])
+def _thinned(level: Level, filters: tuple[int, ...]) -> Level:
+    return level.thinned(by_octave(filters, level.octave) / level.weights.shape[1])
 
 
 def gibbs_sweeper(

@@ -9,10 +9,8 @@ from synth.model.recipes import Recipe
 class Tuning(NamedTuple):
     """Attributes
     ----------
-    sweeps
-        At the full size, half of it, and a quarter or less.
-    filters
-        About how many of a level's filters its energy has, at most.
+    sweeps, filters
+        Sweeps at each level, and about how many of its filters the energy has at most; `by_octave`.
     bins, crowding
         As in `make_energy`. An object is told by its rare responses, so it gets more bins in the tails.
     stride, acceptance
@@ -22,7 +20,7 @@ class Tuning(NamedTuple):
     """
 
     sweeps: tuple[int, ...]
-    filters: int
+    filters: tuple[int, ...]
     bins: int
     crowding: float
     stride: float
@@ -30,17 +28,17 @@ class Tuning(NamedTuple):
     temperature: float = 0.3
 
 
-_TEXTURE = Tuning((8, 20, 60), filters=520, bins=8, crowding=0.3, stride=0.2, acceptance=0.24)
-_OBJECT = Tuning((8, 32, 90), filters=520, bins=16, crowding=0, stride=0.05, acceptance=0.28)
+_TEXTURE = Tuning((8, 18, 50), (520, 1000), bins=8, crowding=0.3, stride=0.2, acceptance=0.24)
+_OBJECT = Tuning((8, 32, 90), (520,), bins=16, crowding=0, stride=0.08, acceptance=0.22, temperature=0.8)
 _TEXTURES = {
-    "draft": _TEXTURE._replace(sweeps=(4, 10, 30), filters=190),
+    "draft": _TEXTURE._replace(sweeps=(4, 10, 30), filters=(190,)),
     "normal": _TEXTURE,
-    "best": _TEXTURE._replace(sweeps=(20, 50, 120), filters=1500),
+    "best": _TEXTURE._replace(sweeps=(16, 36, 100), filters=(1000, 2000)),
 }
 _OBJECTS = {
     "draft": _OBJECT._replace(sweeps=(4, 16, 60)),
     "normal": _OBJECT,
-    "best": _OBJECT._replace(sweeps=(24, 80, 200), filters=1000, bins=24),
+    "best": _OBJECT._replace(sweeps=(24, 80, 200), filters=(1000,), bins=24),
 }
 _FINAL_TEMPERATURE = 0.05
 
