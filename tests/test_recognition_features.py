@@ -10,7 +10,7 @@ from scipy import ndimage
 import synth
 from synth.recognition.classify.presets import fixed_features
 from synth.recognition.features.soft_histograms import Layer, bin_centres, soft_histograms
-from synth.recognition.geometry import patch_corners
+from synth.recognition.geometry import patch_corners, rotations
 from synth.spectral.stack import Stack
 
 
@@ -116,6 +116,24 @@ def test_masked_pixels_play_no_part(gravel):
     box = np.zeros((96, 96), bool)
     box[10:50, 20:70] = True
     assert np.array_equal(describe(gravel, box), describe(gravel[10:50, 20:70]))
+
+
+@pytest.mark.parametrize("shape", [(2, 9, 14), (1, 4, 30), (1, 1, 5)])
+def test_rotations_match_scipy(shape):
+    rng = np.random.default_rng(0)
+    planes, usable = rng.random(shape, np.float32), rng.random(shape[1:]) < 0.7
+    for angle, found in zip((11.25, 130), rotations(Stack(planes, usable), (11.25, 130)), strict=True):
+        cover = ndimage.rotate(np.float32(usable), angle, order=1, mode="grid-constant")
+        np.testing.assert_allclose(
+            found.planes, ndimage.rotate(planes, angle, (1, 2), order=2, mode="mirror"), atol=1e-5
+        )
+        assert np.array_equal(found.usable, cover >= cover.max() / 2)
+
+
+def test_a_quarter_turn_changes_no_invariant_feature():
+    wood = synth.example("wood")[:61, :61]
+    values = synth.features([wood, np.rot90(wood)], rotation_invariant=True).values
+    assert np.abs(values[0] - values[1]).mean() < 0.005 < np.abs(values[:, -100:]).mean()
 
 
 def test_rotation_invariance():

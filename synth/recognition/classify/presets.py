@@ -35,6 +35,7 @@ _PRESETS = {
     "scene": _Preset((128,) * 4, {"area": 40_000, "bands": 4, "softness": 0.012, "mirror_invariant": True}),
     "paper": _Preset(),
 }
+_TURNED_FILTERS = (16, 16, 24, 24)  # Averaged over rotations, more filters would repeat these.
 _RIDGE = 0.05
 _FLOOR_PIXELS = 2000  # In smaller images, a rare bin holds nothing but chance.
 _NOISY_PIXELS = 7000  # Smaller images have noisy histograms, and need more ridge.
@@ -43,8 +44,9 @@ _NOISY_PIXELS = 7000  # Smaller images have noisy histograms, and need more ridg
 def fixed_features(preset: str, rotation_invariant: bool = False) -> PyramidFeatures:
     """The featurizer of the texture, face or scene preset, which needs no training."""
     settings = _PRESETS[preset]
+    bank = generic_filters(_TURNED_FILTERS if rotation_invariant else settings.filters)
     return PyramidFeatures(
-        generic_filters(settings.filters), **settings.features, rotation_invariant=rotation_invariant
+        bank, **settings.features, rotation_invariant=rotation_invariant, turn_filters=rotation_invariant
     )
 
 

@@ -15,7 +15,7 @@ from synth.filters import Bank
 from synth.images import to_grey
 from synth.recognition.features.levels import MARGIN, binomial_levels, opponent_axes, opponent_colours
 from synth.recognition.features.soft_histograms import Layer, bin_centres, soft_histograms
-from synth.recognition.geometry import mirrored, resized, rotated, turned
+from synth.recognition.geometry import mirrored, resized, rotations, turned
 from synth.spectral.stack import Stack
 
 LEVELS = 4
@@ -70,6 +70,9 @@ class PyramidFeatures:
         Keep the histograms of absolute brightness and contrast.
     mirror_invariant, rotation_invariant : bool
         Average over the image and its mirror image, or over 16 rotations.
+    turn_filters : bool
+        Get the quarter turns among those rotations by turning the filters, which is faster. Files of
+        version 1 turned the image.
     root_floor : float
         Unless 0, each grey feature x becomes ``(x + root_floor) ** 0.25``, rescaled to run from 0 to 1. Bins
         that few windows reach then count for more, and so does a scratch or a pit.
@@ -82,6 +85,7 @@ class PyramidFeatures:
     brightness: bool = True
     mirror_invariant: bool = False
     rotation_invariant: bool = False
+    turn_filters: bool = False
     root_floor: float = 0.0
 
     def __len__(self) -> int:
@@ -115,7 +119,9 @@ class PyramidFeatures:
                     flush(key)
         for key in list(waiting):
             flush(key)
-        poses = (1 + self.mirror_invariant) * (4 * len(_TILTS) if self.rotation_invariant else 1)
+        poses = (1 + self.mirror_invariant) * (
+            self._image_turns * len(_TILTS) if self.rotation_invariant else 1
+        )
         sums = np.array(features, np.float32).reshape(-1, length)
         return self.lift(sums / poses if poses > 1 else sums)
 
@@ -153,14 +159,19 @@ class PyramidFeatures:
             archive.value("bands", int, low=0, high=16),
             archive.value("softness", float, low=1e-6, high=1e3),
             *(archive.value(name, bool) for name in ("brightness", "mirror_invariant", "rotation_invariant")),
+            "turn_filters" in archive and archive.value("turn_filters", bool),
             archive.value("root_floor", float, low=0, high=1e4) if "root_floor" in archive else 0.0,
         )
+
+    @property
+    def _image_turns(self) -> int:
+        return 1 if self.turn_filters else 4
 
     def _poses(self, picture: Stack) -> Iterator[Stack]:
         for side in [picture, mirrored(picture)] if self.mirror_invariant else [picture]:
             if self.rotation_invariant:
-                for tilted in (rotated(side, tilt) for tilt in _TILTS):
-                    yield from (turned(tilted, quarters) for quarters in range(4))
+                for tilted in rotations(side, _TILTS):
+                    yield from (turned(tilted, quarters) for quarters in range(self._image_turns))
             else:
                 yield side
 
@@ -203,16 +214,26 @@ class PyramidFeatures:
             counts = np.hstack([counts.sum(1, keepdims=True), counts[:, 1:] + counts[:, :-1]])
             roots = np.sqrt(counts / np.maximum(counts[:, :, :1].sum(-1, keepdims=True), 1))
             roots[:, 1:] *= _BAND_WEIGHT
+            if self.turn_filters:
+                quarters = np.split(roots[:, :, : layer.normalized], 4, 2)
+                # One histogram now stands for four, so the others give way.
+                roots = np.concatenate([sum(quarters) / 4, roots[:, :, layer.normalized :] / 2], 2)
             parts.append(roots.reshape(len(roots), -1))
         return parts
 
     def _length(self, layer: Layer) -> int:
-        return layer.centres.size * (1 + self.bands)
+        merged = 3 * layer.normalized // 4 if self.turn_filters else 0
+        return (len(layer.centres) - merged) * BINS * (1 + self.bands)
+
+    def _with_turns(self, stack: np.ndarray) -> np.ndarray:
+        return np.concatenate(
+            [np.rot90(stack, turn, (2, 3)) for turn in range(4 if self.turn_filters else 1)]
+        )
 
     @cached_property
     def _grey_layers(self) -> list[tuple[int, Layer]]:
         layers = []
-        for level, stack in enumerate(self.bank.stacks):
+        for level, stack in enumerate(map(self._with_turns, self.bank.stacks)):
             filters, centres = stack, [_RESPONSE_CENTRES] * len(stack)
             if self.brightness:
                 filters = np.concatenate([stack, _pixel_filters(np.ones((1, 1)))])
@@ -227,6 +248,7 @@ class PyramidFeatures:
         layers = []
         for level in _CHROMA_LEVELS:
             stack = Bank((self.bank.stacks[level][:_CHROMA_FILTERS],)).for_channels(2).stacks[0]
+            stack = self._with_turns(stack)
             centres = [_RESPONSE_CENTRES] * len(stack) + [_HUE_CENTRES] * _HUES + [_CONTRAST_CENTRES[1]]
             layers.append((level, Layer(np.concatenate([stack, hues]), len(stack), bin_centres(centres))))
         return layers
