@@ -2,8 +2,9 @@
 
     python scripts/benchmark_recognition.py DATA [TABLE ...] [--results FILE]
 
-DATA holds the folders orl, thermal, kth_tips and scenes, each with a sub-folder for each class, and
-brodatz with D1.gif to D112.gif. With --results, finished rows are kept in FILE and a second run resumes.
+DATA holds the folders orl, thermal, kth_tips, steel and scenes, each with a sub-folder for each class, and
+brodatz with D1.gif to D112.gif. With --results, finished rows are kept in FILE and a second run resumes;
+DINOv2's features are then kept beside it. The tables few and novelty need torch and transformers.
 """
 
 import argparse
@@ -19,12 +20,17 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from network_peer import dinov2_features
 from recognition_peer import PeerFeatures
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.preprocessing import normalize
 
 import synth
 from synth import parallel
 from synth.images import list_classes, to_grey, to_planes
 from synth.recognition.classify.evaluation import draw_split, run_evaluation, training_counts
+from synth.recognition.classify.novelty import REFUSED
 from synth.recognition.classify.presets import Learner, fixed_features
 from synth.recognition.datasets import as_dataset
 from synth.recognition.geometry import centre
@@ -50,7 +56,7 @@ PROTOCOLS = [
     ("Scenes", 100, "scene", 10),
     ("Thermal", 0.5, "face", 100),
 ]
-FOLDERS = {"ORL": "orl", "KTH-TIPS": "kth_tips", "Scenes": "scenes", "Thermal": "thermal"}
+FOLDERS = {"ORL": "orl", "KTH-TIPS": "kth_tips", "Scenes": "scenes", "Thermal": "thermal", "Steel": "steel"}
 
 PUBLISHED_TEXTURES = {
     "pixel-pca": (22.84, 20.57, 18.74, 15.88),
@@ -73,20 +79,33 @@ METHODS = {
 PAPER_TRIALS = {"ORL": 10, "Brodatz-40": 5, "Thermal": 10}
 
 
+PEER_ROWS: dict[tuple, np.ndarray] = {}
+
+
+class RememberingPeer(PeerFeatures):
+    """The protocols of one data set share their images and training views, which are described once."""
+
+    def describe_one(self, picture: Stack) -> np.ndarray:
+        key = self, picture.shape, hash(picture.planes.tobytes())
+        if key not in PEER_ROWS:
+            PEER_ROWS[key] = super().describe_one(picture)
+        return PEER_ROWS[key]
+
+
 @dataclass(frozen=True)
 class PeerLearner(Learner):
     """The preset's size, bands, training views and classifier, on the peer's features."""
 
     def fixed_featurizer(self) -> PeerFeatures:
         ours = fixed_features(self.preset)
-        return PeerFeatures(ours.area, ours.bands)
+        return RememberingPeer(ours.area, ours.bands)
 
 
 class Benchmark:
     def __init__(self, data: Path, results: Path | None) -> None:
         self.data, self.results = data, results
         self.rows = json.loads(results.read_text()) if results and results.exists() else {}
-        self.load = cache(self._load)
+        self.load, self.network = cache(self._load), cache(self._network)
 
     def remember(self, key: str, measure: Callable[[], object]):
         if key not in self.rows:
@@ -99,12 +118,24 @@ class Benchmark:
         return to_grey(to_planes(synth.read_image(self.data / "brodatz" / f"D{number}.gif").colour))[0]
 
     def _load(self, name: str) -> tuple[list, np.ndarray]:
-        if name in FOLDERS:
+        if name == "Far":
+            classes = [faces[:1] for faces in list_classes(self.data / "orl").values()]
+        elif name in FOLDERS:
             classes = list(list_classes(self.data / FOLDERS[name]).values())
         else:
             numbers = BRODATZ_40 if name == "Brodatz-40" else range(1, 113)
             classes = [patches(centre(Stack(self.brodatz(n)[None]), 256).planes[0], 32) for n in numbers]
         return labelled(classes)
+
+    def _network(self, name: str) -> np.ndarray:
+        kept = self.results and self.results.with_name(f"dinov2-{name}.npy")
+        return normalize(dinov2_features(self.load(name)[0], kept))
+
+    def splits(self, name: str, train: int, trials: int) -> list[np.ndarray]:
+        """Which images each trial of `percentages` trains on."""
+        labels = self.load(name)[1]
+        counts = np.full(labels.max() + 1, train)
+        return [draw_split(labels, counts, rng) for rng in np.random.default_rng(SEED).spawn(trials)]
 
     def percentages(self, name: str, train: float, trials: int, method: Learner) -> np.ndarray:
         def measure() -> list[float]:
@@ -120,6 +151,70 @@ class Benchmark:
             peer = self.percentages(name, train, trials, PeerLearner(preset))
             extremes = f"{ours.min():.1f}", f"{ours.max():.1f}"
             yield [name, "half" if train < 1 else train, preset, trials, mean(ours), *extremes, mean(peer)]
+
+    def few(self) -> Iterable[list]:
+        yield ["Data set", "Training", "Trials", "synth", "DINOv2-S, logistic regression"]
+        for name, train, trials in [
+            ("Steel", 1, 40),
+            ("Steel", 5, 40),
+            ("KTH-TIPS", 1, 20),
+            ("KTH-TIPS", 5, 40),
+        ]:
+            features, labels, peer = self.network(name), self.load(name)[1], []
+            for trains in self.splits(name, train, trials):
+                fitted = LogisticRegression(C=100, max_iter=1000).fit(features[trains], labels[trains])
+                peer.append(100 * fitted.score(features[~trains], labels[~trains]))
+            ours = self.percentages(name, train, trials, Learner())
+            yield [name, train, trials, mean(ours), mean(np.array(peer))]
+
+    def novelty(self) -> Iterable[list]:
+        yield [
+            "Data set",
+            "Training",
+            "Method",
+            "AUROC, near",
+            "AUROC, far",
+            "Near caught",
+            "Far caught",
+            "Known refused",
+        ]
+        for name, train, trials in [
+            ("Steel", 20, 5),
+            ("KTH-TIPS", 20, 5),
+            ("Steel", 5, 2),
+            ("KTH-TIPS", 5, 1),
+        ]:
+            labels = self.load(name)[1]
+            folds = [
+                (trains, labels % 3 == fold)
+                for trains in self.splits(name, train, trials)
+                for fold in range(3)
+            ]
+            for method, score in (("synth", self.our_novelty), ("DINOv2-S, nearest", self.network_novelty)):
+
+                def measure(name=name, folds=folds, score=score) -> list:
+                    return [
+                        stranger_figures(score(name, trains & ~out), trains, out) for trains, out in folds
+                    ]
+
+                found = np.array(self.remember(f"novelty {name} {train} {trials} {method}", measure))
+                errors = found.std(0, ddof=1) / len(found) ** 0.5
+                areas = (f"{found[:, k].mean():.4f} ± {errors[k]:.4f}" for k in (0, 1))
+                yield [name, train, method, *areas, *(f"{100 * share:.1f}" for share in found.mean(0)[2:])]
+
+    def our_novelty(self, name: str, trains: np.ndarray) -> np.ndarray:
+        """The novelty of every image of the data set and then of the faces. Above 1 is refused."""
+        paths, labels = self.load(name)
+        detector = synth.SpectralNoveltyDetector().fit(
+            [paths[i] for i in np.flatnonzero(trains)], labels[trains]
+        )
+        return -detector.score_samples(paths + self.load("Far")[0])
+
+    def network_novelty(self, name: str, trains: np.ndarray) -> np.ndarray:
+        """Likewise, by the cosine distance from the nearest training image. The limit is leave-one-out."""
+        distances = 1 - np.vstack([self.network(name), self.network("Far")]) @ self.network(name)[trains].T
+        left_out = np.sort(distances[np.flatnonzero(trains)], 1)[:, 1]
+        return distances.min(1) / np.quantile(left_out, 1 - REFUSED, method="weibull")
 
     def discriminative(self) -> Iterable[list]:
         yield ["Data set", "Training", "Trials", "Generic", "Discriminative", "Gain"]
@@ -260,6 +355,8 @@ class Benchmark:
                 f"classify OUT/model.npz {one.relative_to(self.data)}",
                 "classify OUT/model.npz kth_tips",
                 "evaluate kth_tips --train 20",
+                "train steel -o OUT/steel.npz",
+                "train steel --rotation-invariant -o OUT/steel.npz",
                 "train orl --preset face -o OUT/faces.npz",
                 "train orl --preset paper -o OUT/faces.npz",
                 "train scenes --preset scene -o OUT/scenes.npz",
@@ -282,6 +379,16 @@ class Benchmark:
                 "texture preset, in colour",
                 *run_command(["train", "data", "-o", "model.npz"], Path(folder)),
             ]
+
+
+def stranger_figures(novelty: np.ndarray, trains: np.ndarray, left_out: np.ndarray) -> list[float]:
+    """AUROC for near and far strangers, then the shares of near, far and known images that are refused."""
+    own, far = np.split(novelty, [len(trains)])
+    known, near = own[~trains & ~left_out], own[left_out]
+    areas = [
+        roc_auc_score([0] * len(known) + [1] * len(others), np.r_[known, others]) for others in (near, far)
+    ]
+    return [float(figure) for figure in (*areas, *(np.mean(group > 1) for group in (near, far, known)))]
 
 
 def patches(image: np.ndarray, side: int, step: int | None = None) -> list[np.ndarray]:
@@ -327,7 +434,7 @@ subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
 print(f"{time.perf_counter() - start:.1f}", resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)
 """
 
-ACCURACY_TABLES = ["accuracy", "paper_textures", "paper_faces", "paper_others"]
+ACCURACY_TABLES = ["accuracy", "few", "novelty", "paper_textures", "paper_faces", "paper_others"]
 TABLES = [*ACCURACY_TABLES, "discriminative", "one_image", "calibration", "speed", "commands", "memory"]
 
 

@@ -111,7 +111,7 @@ def test_saved_models_predict_as_they_did(path):
     recorded = json.loads(path.with_suffix(".json").read_text())
     found = synth.classify(path, [synth.example(name)[:24, :24] for name in NAMES], top=3)
     for prediction, expected in zip(found, recorded, strict=True):
-        assert dict(prediction.top) == pytest.approx(expected, abs=0.02)
+        assert dict(prediction.top) == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)

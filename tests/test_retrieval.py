@@ -250,11 +250,13 @@ def test_the_page_leads_to_neighbours_and_names_stay_text(hostile_index, browser
     assert (seen["markup"], seen["widths"], seen["original"]) == (0, [96] * 4, str(query))
 
 
-@pytest.mark.parametrize("preset", ["texture", "paper"])
-def test_an_index_of_the_first_release_opens(preset):
-    nearest = synth.search(SAVED / f"index-{preset}-v1.npz", patch("grass", 0))[0]
-    assert nearest.path.name == "grass.png"
-    assert nearest.distance < 1e-3
+@pytest.mark.parametrize(
+    ("preset", "distances"), [("texture", [0.00001, 1.0911, 1.58764]), ("paper", [0.00053, 0.74351, 1.82738])]
+)
+def test_an_index_of_the_first_release_answers_as_it_did(preset, distances):
+    matches = synth.search(SAVED / f"index-{preset}-v1.npz", synth.example("gravel")[-48:, -48:])
+    assert [match.path.stem for match in matches] == ["gravel", "grass", "brick"]
+    assert [match.distance for match in matches] == pytest.approx(distances, abs=1e-3)
 
 
 def test_a_cache_of_the_first_release_opens():

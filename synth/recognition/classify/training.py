@@ -155,7 +155,7 @@ def fit_described(
         classifier = learner.fit_classifier(featurizer, described, *known, np.random.default_rng(seed))
         return classifier, [fit_shapes(described.features, *known, one, trust) for one in weightings]
 
-    def test(fold: tuple[np.ndarray, np.ndarray]) -> list[tuple[np.ndarray, ...]]:
+    def test(fold: tuple[np.ndarray, np.ndarray]) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """The held-out rows' scores, nearest classes and distances: without colour, then with it."""
         (classifier, shapes), found = fit(fold[0]), []
         for shape, weights in zip(shapes, weightings, strict=True):

@@ -158,7 +158,9 @@ class PyramidFeatures:
             archive.value("area", int, low=0, high=2**20),
             archive.value("bands", int, low=0, high=16),
             archive.value("softness", float, low=1e-6, high=1e3),
-            *(archive.value(name, bool) for name in ("brightness", "mirror_invariant", "rotation_invariant")),
+            archive.value("brightness", bool),
+            archive.value("mirror_invariant", bool),
+            archive.value("rotation_invariant", bool),
             "turn_filters" in archive and archive.value("turn_filters", bool),
             archive.value("root_floor", float, low=0, high=1e4) if "root_floor" in archive else 0.0,
         )
