@@ -18,9 +18,7 @@ def blocks(page):
     return re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize(
-    ("page", "options"), [("README.md", []), ("docs/recipes.md", ["--quality", "draft", "--quiet"])]
-)
+@pytest.mark.parametrize(("page", "options"), [("README.md", [])])  # The gallery's tests run the recipes.
 def test_a_page_s_commands_run_in_order(run, page, options, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}

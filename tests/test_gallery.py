@@ -12,6 +12,7 @@ import pytest
 
 import synth
 from synth.cli import gallery as gallery_command
+from synth.cli.main import SUMMARIES
 from synth.report import gallery
 
 ROOT = Path(__file__).parents[1]
@@ -152,11 +153,31 @@ def test_the_dialog_of_categories_opens_the_photo_and_closes_three_ways(run, bro
 def test_the_project_s_gallery_rebuilds(run, browser):
     result = run("gallery", "-o", "page", "--quality", "draft", "-q")
     assert result.exit_code == 0, result.output
-    images = browser("page/index.html", IMAGES)
-    assert all(width for _, width in images)
+    on_a_phone = """(() => {
+        document.documentElement.style.width = "390px";
+        const all = [...document.body.querySelectorAll("*")];
+        const wide = all.filter(e => e.getBoundingClientRect().right > 390);
+        const lines = (e) => e.offsetHeight / parseFloat(getComputedStyle(e).lineHeight);
+        const broken = [...document.querySelectorAll(".step span")].filter(e => lines(e) > 1.5);
+        return [...wide, ...broken].map(e => e.textContent);
+    })()"""
+    images, misfits = browser("page/index.html", f"[{IMAGES}, {on_a_phone}]")
+    assert all(width for _, width in images) and misfits == []
     files = [file for file, _ in images]
     assert {*files, "index.html", "README.md"} == set(gallery.showcase_files())
     assert re.findall(r"!\[.*?\]\((.*?)\)", Path("page/README.md").read_text()) == files
+
+
+def test_the_showcase_runs_every_command_and_every_recipe():
+    exhibits = [exhibit for section in gallery.read_showcase()["sections"].values() for exhibit in section]
+    commands = {line for exhibit in exhibits for line in exhibit["commands"]}
+    recipes = set(re.findall(r"^synth (.*)", (ROOT / "docs/recipes.md").read_text("utf-8"), re.MULTILINE))
+    assert recipes <= commands
+    assert {line.split()[0] for line in recipes} == set(SUMMARIES) - {"completion"}
+    assert not {word for line in commands for word in line.split()} & set(gallery.showcase_files())
+    for page, _, heading in (exhibit["manual"].partition("#") for exhibit in exhibits):
+        headings = re.findall(r"^#+ (.*)", (ROOT / "docs" / page).read_text("utf-8"), re.MULTILINE)
+        assert heading in {"", *("-".join(re.findall(r"\w+", one.lower())) for one in headings)}
 
 
 def test_the_committed_gallery_has_every_picture():

@@ -99,13 +99,13 @@ def _show_project(folder: Path, scratch: Path, options: Sequence[str], quiet: bo
         (label, synth.read_image(pictures / given), synth.read_image(pictures / made))
         for label, given, made in plan["opening"]
     ]
-    synth.write_image(pictures / gallery.OPENING, views.before_and_after(columns))
+    views.save_small(pictures / gallery.OPENING, views.before_and_after(columns))
     gallery.write_showcase(folder, pictures, sections)
 
 
 def _showcase_exhibit(entry: dict[str, Any], pictures: Path, options: Sequence[str], quiet: bool) -> Exhibit:
     from synth.report.gallery import Exhibit, Figure
-    from synth.report.views import VIEWS
+    from synth.report.views import VIEWS, save_small
 
     with chdir(tempfile.mkdtemp(dir=pictures.parent)):
         steps = [_run(shlex.split(line), options, quiet) for line in entry["commands"]]
@@ -113,7 +113,7 @@ def _showcase_exhibit(entry: dict[str, Any], pictures: Path, options: Sequence[s
             view, *sources = recipe.split()
             check_output_folder((pictures / name).parent)
             if sources:
-                synth.write_image(pictures / name, VIEWS[view](*map(synth.read_image, sources)))
+                save_small(pictures / name, VIEWS[view](*map(synth.read_image, sources)))
             else:
                 shutil.copyfile(resolve_example(recipe), pictures / name)
     figures = [Figure(name, caption) for name, caption, _ in entry["pictures"]]

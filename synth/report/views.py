@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import PIL.Image
@@ -19,15 +20,6 @@ def middle(image: Image, side: int = 256) -> Image:
     """A crop. It is not shrunk, so exemplars and samples share one scale."""
     top, left = (max(length - side, 0) // 2 for length in image.pixels.shape[:2])
     return replace(image, pixels=image.pixels[top : top + side, left : left + side])
-
-
-def copy(image: Image) -> Image:
-    """The same picture, to be written in another format."""
-    return on_screen(image)
-
-
-def doubled(image: Image) -> Image:
-    return image.sample(image.pixels.repeat(2, 0).repeat(2, 1))
 
 
 def tiled(image: Image) -> Image:
@@ -67,6 +59,11 @@ def frames_like(frames: Sequence[np.ndarray], exemplar: ImageLike | None) -> tup
     return list(map(like.sample, frames)), like
 
 
+def save_small(path: Path, image: Image) -> None:
+    """Write a view in few bytes, for a gallery that is kept in a repository."""
+    PIL.Image.fromarray(image.pixels).save(path, optimize=True, quality=88)
+
+
 def before_and_after(columns: list[tuple[str, Image, Image]]) -> Image:
     """Labelled columns, each with what was given above what synth made of it."""
     step = _PANEL + _GAP
@@ -84,5 +81,5 @@ def before_and_after(columns: list[tuple[str, Image, Image]]) -> Image:
 
 
 VIEWS: dict[str, Callable[..., Image]] = {
-    view.__name__: view for view in (copy, middle, doubled, tiled, border_only, outlined, without, painted)
+    view.__name__: view for view in (on_screen, tiled, border_only, outlined, without, painted)
 }
