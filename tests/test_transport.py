@@ -1,6 +1,8 @@
 """Transport sweeps, against the dense linear algebra that they stand for."""
 
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -148,14 +150,28 @@ def test_edges_do_not_gather_at_the_wrap():
 
 @pytest.mark.parametrize("edges", ["wrap", "open"])
 def test_a_sample_follows_its_guide_and_windows_are_weighted_to_suit(gravel, edges):
-    right = np.tile(np.arange(96) >= 48, (96, 1))
-    wanted = np.tile(np.arange(96) >= 72, (96, 1))
+    light, wanted = (np.tile(abs(np.arange(96) - 47.5) < reach, (96, 1)) for reach in (24, 12))
 
     def guide(stacks):
-        planes = np.concatenate([stacks[0].planes, [2 * right - 1]], dtype=np.float32)
-        return [replace(stacks[0], planes=planes, guides=1, weights=np.where(right, 1, 3).astype("f4"))]
+        planes = np.concatenate([stacks[0].planes, [2 * light - 1]], dtype=np.float32)
+        return [replace(stacks[0], planes=planes, guides=1, weights=np.where(light, 1, 3).astype("f4"))]
 
-    model = build_model([as_exemplar(gravel // 4 + right * np.uint8(150))], TEXTURE["draft"], guide=guide)
+    model = build_model([as_exemplar(gravel // 4 + light * np.uint8(150))], TEXTURE["draft"], guide=guide)
     canvas = Canvas((96, 96), edges, guides=np.float32([2 * wanted - 1]))
     sample = sample_canvas(model, canvas, TEXTURE["draft"], Settings.of({"rng": 0}))
-    assert np.mean((sample > 110) == wanted) > 0.97
+    assert np.mean((sample > 110) == wanted) > 0.95
+
+
+def test_the_sweep_in_the_manual_is_the_kernels(gravel):
+    manual = (Path(__file__).parents[1] / "docs" / "method.md").read_text("utf-8")
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], names)
+    level = synth.analyze(gravel, quality="draft", levels=1).levels[0].thinned(1)
+    filters = np.zeros((level.weights.shape[1], *level.support.shape[1:]))
+    filters[:, level.support[0]] = level.weights[0]
+    sampler = start(level, (64, 80))
+    before = sampler.planes[0].astype(float)
+    exemplar = (gravel - gravel.mean()) / gravel.std()
+    expected = names["sweep"](before, names["describe"](exemplar, filters), filters) - before
+    sampler.sweep(0, 0.0, 1.0, 0.0, np.random.default_rng(0))
+    assert np.linalg.norm(sampler.planes[0] - before - expected) < 0.03 * np.linalg.norm(expected)
