@@ -1,5 +1,6 @@
 """The other synthesizers that the benchmark runs, on 8-bit images. Only G'MIC takes colour."""
 
+import os
 import subprocess
 import tempfile
 import time
@@ -50,12 +51,12 @@ def heeger_bergen(exemplar: np.ndarray, rounds: int = 5) -> np.ndarray:
     return to_bytes(sample)
 
 
-def gmic(exemplar: np.ndarray) -> np.ndarray:
+def gmic(exemplar: np.ndarray, shape: tuple[int, int] | None = None, threads: int = 1) -> np.ndarray:
     """G'MIC's patch pasting, through its command, whose start-up is therefore counted."""
     with tempfile.TemporaryDirectory() as folder:
         source, result = Path(folder, "in.png"), Path(folder, "out.png")
         Image.fromarray(exemplar).save(source)
-        size = f"{exemplar.shape[1]},{exemplar.shape[0]}"
+        size = "{1},{0}".format(*shape or exemplar.shape)
         command = [
             "gmic",
             "-v",
@@ -69,5 +70,6 @@ def gmic(exemplar: np.ndarray) -> np.ndarray:
             "0,255",
             "round",
         ]
-        subprocess.run([*command, "-o", result], check=True, capture_output=True)
+        environment = os.environ | {"OMP_NUM_THREADS": str(threads)}
+        subprocess.run([*command, "-o", result], check=True, capture_output=True, env=environment)
         return np.asarray(Image.open(result).convert("L" if exemplar.ndim == 2 else "RGB"))

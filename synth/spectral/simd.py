@@ -23,6 +23,8 @@ ROWS = 8
 _FEATURES = (
     config.CPU_FEATURES if config.CPU_FEATURES is not None else binding.get_host_cpu_features().flatten()
 )
+_IS_X86 = binding.get_process_triple().startswith("x86_64")
+_IS_ARM = binding.get_process_triple().startswith(("aarch64", "arm64"))
 _HAS_AVX512 = "+avx512bw" in _FEATURES
 _HAS_AVX2 = "+avx2" in _FEATURES
 # Four wide accumulators fill half of the processor's registers.
@@ -257,10 +259,6 @@ def count_nonzero(typing: Any, a: Any) -> Any:
     return _lanewise(build, a, result=types.int32)
 
 
-def _is_arm(builder: Any) -> bool:
-    return builder.module.triple.startswith(("aarch64", "arm64"))
-
-
 def _constant(value: int, like: Any) -> Any:
     return ir.Constant(like.type, [value] * like.type.count)
 
@@ -330,11 +328,13 @@ def add_pair_products(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """
 
     def build(builder: Any, x: Any, y: Any, sums: Any) -> Any:
-        if builder.module.triple.startswith("x86_64"):
+        if _IS_X86:
             return builder.add(sums, _pair_products_x86(builder, x, y))
-        sixteen = _constant(16, x)
-        for left, right in ((builder.shl(x, sixteen), builder.shl(y, sixteen)), (x, y)):
-            sums = builder.add(sums, builder.mul(builder.ashr(left, sixteen), builder.ashr(right, sixteen)))
+        for half in range(2):
+            lanes = range(half, 2 * x.type.count, 2)
+            shorts = (builder.bitcast(one, ir.VectorType(ir.IntType(16), lanes.stop)) for one in (x, y))
+            factors = (builder.sext(_shuffle(builder, one, one, lanes), x.type) for one in shorts)
+            sums = builder.add(sums, builder.mul(*factors))
         return sums
 
     return _lanewise(build, a, b, c)
@@ -345,7 +345,7 @@ def lookup(typing: Any, table: Any, index: Any) -> Any:
     """``table[index % 16]`` in each lane, where the table is itself a vector."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        if _is_arm(builder):
+        if _IS_ARM:
             return _look_up_neon(builder, *values)
         return (_look_up_avx2 if _HAS_AVX2 and not _HAS_AVX512 else _permute)(builder, *values)
 
