@@ -6,6 +6,7 @@ Filters see only whole windows, so an exemplar's edges count less in their histo
 import numpy as np
 
 from synth.model.grid import Grid
+from synth.parallel import thread_map
 
 _RANKING_BINS = 2**17
 
@@ -22,7 +23,9 @@ def measure_tones(values: np.ndarray, grid: Grid) -> np.ndarray:
 
 def match_tones(units: np.ndarray, tones: np.ndarray, grid: Grid) -> None:
     """Replace each value, in place, by the exemplar's value of the same rank in its channel."""
-    for plane, shares, low, step in zip(units, tones, grid.low, grid.step, strict=True):
+
+    def match(channel: int) -> None:
+        plane, shares, low, step = units[channel], tones[channel], grid.low[channel], grid.step[channel]
         plane -= plane.min()
         plane *= (_RANKING_BINS - 1) / max(float(plane.max()), 1e-9)
         bins = plane.astype(np.int32)
@@ -30,3 +33,5 @@ def match_tones(units: np.ndarray, tones: np.ndarray, grid: Grid) -> None:
         ranks = (np.cumsum(counts) - counts / 2) / plane.size
         steps = np.searchsorted(np.cumsum(shares), ranks.clip(1e-12, shares.sum() - 1e-12))
         plane[:] = (low + step * steps).astype(np.float32)[bins]
+
+    thread_map(match, range(len(units)))

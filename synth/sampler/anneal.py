@@ -118,9 +118,12 @@ class Annealing:
             raise InputError("the checkpoint is damaged: it is past the run's last level")
         self.done = self.before[state.stage] + state.sweep * self.costs[state.stage]
         while True:
-            planes = self._anneal_level(state, planes, trial=False).planes.copy()
+            sweeper = self._begin_level(state, planes)
+            del planes  # At a large size, each array that is kept costs hundreds of megabytes.
+            planes = self._anneal_level(state, sweeper, trial=False)
+            del sweeper
             if state.stage == len(self.levels):
-                return planes
+                return np.ascontiguousarray(planes)
 
     def _place(self, picture: np.ndarray) -> tuple[int, np.ndarray]:
         """The stage that a saved picture is nearest to in size, and the picture without its margins."""
@@ -136,12 +139,13 @@ class Annealing:
         return stage, np.pad(picture[:, inside, inside], ((0, missing), (0, 0), (0, 0)))
 
     def _trial(self, state: State) -> tuple[float, np.ndarray, list[tuple[int, float]]]:
-        sweeper = self._anneal_level(state, None, trial=True)
+        planes = None
         while state.stage < self.trials:
-            sweeper = self._anneal_level(state, sweeper.planes, trial=True)
+            sweeper = self._begin_level(state, planes)
+            planes = self._anneal_level(state, sweeper, trial=True)
         return sweeper.energy(), sweeper.planes, state.energies
 
-    def _anneal_level(self, state: State, coarser: np.ndarray | None, trial: bool) -> Sweeper:
+    def _begin_level(self, state: State, coarser: np.ndarray | None) -> Sweeper:
         level = self.levels[state.stage]
         canvas = self.canvas.at(scaled(self.canvas.shape, level.scale))
         # A resumed level overwrites its start, and must not draw from the run's own stream for it.
@@ -153,7 +157,11 @@ class Annealing:
                 raise InputError(f"the checkpoint is damaged: {name!r} does not fit the run")
             array[:] = state.memory[name]
         state.memory = sweeper.memory
-        count = self.schedule.sweeps_at(level.octave) if canvas.free is None or canvas.free.any() else 0
+        self.has_work = canvas.free is None or bool(canvas.free.any())
+        return sweeper
+
+    def _anneal_level(self, state: State, sweeper: Sweeper, trial: bool) -> np.ndarray:
+        count = self.schedule.sweeps_at(self.levels[state.stage].octave) * self.has_work
         while True:
             swept = 0 if trial else len(state.energies) / self.sweeps
             progress = Progress(self.done / self.total, swept, self.costs[state.stage] / self.total)
@@ -165,4 +173,4 @@ class Annealing:
             state.sweep += 1
             self.done += self.costs[state.stage]
         state.stage, state.sweep, state.memory = state.stage + 1, 0, {}
-        return sweeper
+        return sweeper.planes

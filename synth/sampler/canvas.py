@@ -93,7 +93,7 @@ class Canvas:
         planes = noise.draw(self.shape, rng, waves=unplaced)
         guess = None if self.edges == "frame" else self.planes
         if coarser is not None or self.sketch is not None:
-            planes = planes * np.float32(schedule.detail)
+            planes *= np.float32(schedule.detail)
         if coarser is not None:
             if guess is not None:
                 coarser = coarser - resize(guess, (coarser.shape[1], coarser.shape[2]), self.wrapping)

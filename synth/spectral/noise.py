@@ -5,11 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
+from synth.parallel import thread_map
 from synth.spectral.responses import respond
 
 LAGS = 4
 MAX_WAVES = 6
 _MAX_SIDE = 512
+_BAND_PIXELS = 2**16
 # A wave holds this share of the variance, and stands this far above the frequencies around it.
 _WAVE_SHARE, _WAVE_PROMINENCE = 0.03, 8.0
 
@@ -33,9 +35,22 @@ class Noise(NamedTuple):
 
     def draw(self, shape: tuple[int, int], rng: np.random.Generator, waves: bool = True) -> np.ndarray:
         """Draw (channels, height, width) noise that tiles."""
-        reach = self.root.shape[-1] // 2
-        white = rng.standard_normal((len(self.root), *shape), np.float32)
-        planes = respond(np.pad(white, ((0, 0), (reach, reach), (reach, reach)), "wrap"), self.root)
+        reach, planes = self.root.shape[-1] // 2, np.empty((len(self.root), *shape), np.float32)
+        white, rows = np.empty_like(planes), max(4 * reach, _BAND_PIXELS // shape[1], 1)
+        tops = range(0, shape[0], rows)
+        seeds = dict(zip(tops, rng.integers(1 << 63, size=len(tops)), strict=True))
+
+        def whiten(top: int) -> None:
+            band = white[:, top : top + rows]
+            band[:] = np.random.default_rng(seeds[top]).standard_normal(band.shape, np.float32)
+
+        def colour(top: int) -> None:
+            around = white.take(range(top - reach, min(top + rows, shape[0]) + reach), 1, mode="wrap")
+            around = np.pad(around, ((0, 0), (0, 0), (reach, reach)), "wrap")
+            planes[:, top : top + rows] = respond(around, self.root)
+
+        thread_map(whiten, tops)
+        thread_map(colour, tops)
         if waves and len(self.frequencies):
             cycles = np.rint(self.frequencies * shape)
             down, across = (
