@@ -31,6 +31,24 @@ def test_a_pattern_is_stretched_to_whole_periods():
     assert 2 * power[3, 8] > 0.98 * power.sum()
 
 
+def test_one_changed_pixel_does_not_spoil_an_exact_pattern():
+    blemished = CHECKERS.copy()
+    blemished[30, 41] = 90
+    sample = synth.texture(blemished, (64, 96), rng=0)
+    assert best_correlation(sample, np.tile(CHECKERS[:32, :32], (2, 3))) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("period", [5.45, 12.7, 33.3])
+@pytest.mark.parametrize(
+    "wave", [np.sin, lambda angles: np.sign(np.sin(angles + 0.1))], ids=["sine", "square"]
+)
+def test_stripes_of_any_period_stay_straight(wave, period):
+    stripes = np.rint(128 + 100 * wave(2 * np.pi * X / period)).astype(np.uint8)
+    sample = synth.texture(stripes, (40, 200), rng=0).astype(float)
+    assert (sample == sample[0]).all() and sample.std() == pytest.approx(stripes.std(), rel=0.1)
+    assert np.abs(np.fft.rfft(sample[0] - sample.mean())).argmax() == pytest.approx(200 / period, abs=1)
+
+
 def test_a_sample_is_not_the_exemplars_layout_shifted():
     exemplar = synth.example("gravel")[:256, :256]
     coarse = (

@@ -1,5 +1,8 @@
 """Group the pixels of guides by their values."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 _SAMPLED_PIXELS = 2**13
@@ -14,6 +17,11 @@ def some_pixels(planes: np.ndarray, usable: np.ndarray | None = None) -> np.ndar
         # Steps of the golden ratio cover the range evenly, and cannot fall in step with a pattern.
         places = places[(np.arange(_SAMPLED_PIXELS) * (5**0.5 - 1) / 2 % 1 * len(places)).astype(int)]
     return flat[:, places].T
+
+
+def pooled_pixels(planes: Sequence[np.ndarray], owners: Sequence[Any]) -> np.ndarray:
+    """`some_pixels` of several images together, each where its owner, a stack or an exemplar, is usable."""
+    return np.concatenate([some_pixels(one, owner.usable) for one, owner in zip(planes, owners, strict=True)])
 
 
 def spaced_centres(values: np.ndarray, most: int, reach: float) -> np.ndarray:

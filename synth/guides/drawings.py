@@ -64,6 +64,19 @@ def _blends(values: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndar
     return pairs, shares, misses
 
 
+def _painted(colours: np.ndarray, planes: list[np.ndarray], labels: np.ndarray, extent: float) -> np.ndarray:
+    """The ``colours`` that are more than the smoothed edge between two other ``labels``."""
+
+    def is_edge(colour: np.ndarray) -> bool:
+        others = labels[np.linalg.norm(labels - colour, axis=1) > _HALO * extent]
+        if _blends(colour[None], others)[2].item() > _HALO * extent:
+            return False
+        masks = [np.linalg.norm(one - colour[:, None, None], axis=0) < 2 * _CORE * extent for one in planes]
+        return sum(ndimage.minimum_filter(mask, 3).sum() - mask.sum() / 5 for mask in masks) < 0
+
+    return colours[[not is_edge(colour) for colour in colours]]
+
+
 def _reaches(labels: np.ndarray) -> np.ndarray:
     gaps = np.linalg.norm(labels[:, None] - labels, axis=2)
     return _SAME_LABEL * np.where(gaps > 0, gaps, np.inf).min(1)
@@ -84,7 +97,7 @@ def _labelled(planes: np.ndarray, labels: np.ndarray) -> np.ndarray:
         # The soft edge between black and white passes through the colour of a grey label.
         if _blends(label[None], np.delete(labels, number, 0))[2].item() < reaches[number]:
             own = numbers == number
-            sure &= ~own | ndimage.minimum_filter(own & sure, 5)
+            sure &= ~own | ndimage.grey_opening(own & sure, 4)
     if sure.all() or not sure.any():
         return numbers
     depths, places = ndimage.distance_transform_edt(~sure, return_indices=True)
@@ -96,12 +109,12 @@ def _labelled(planes: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return numbers
 
 
-def _check_labels(values: np.ndarray, labels: np.ndarray, extent: float, name: Naming) -> None:
+def _check_labels(target: np.ndarray, labels: np.ndarray, extent: float, name: Naming) -> None:
     """Refuse a painted colour that is no label, and a region that is no blend of two."""
-    reaches = _reaches(labels)
+    values, reaches = some_pixels(target), _reaches(labels)
     lacking = [
         colour
-        for colour in _flat_colours(values, extent)[0]
+        for colour in _painted(_flat_colours(values, extent)[0], [target], labels, extent)
         if (np.linalg.norm(labels - colour, axis=1) > reaches).all()
     ]
     if np.mean((misses := _blends(values, labels)[2]) > reaches.max()) > _STRAY_SHARE:
@@ -141,9 +154,9 @@ def read_drawings(
     if (extent := float(np.linalg.norm(np.ptp(taught, axis=0)))) == 0:
         raise InputError(f"the exemplar's guide has only {name(taught[0])}; paint at least two parts in it")
     labels, painted = _flat_colours(taught, extent)
-    planes = [*sources, target]
+    labels, planes = _painted(labels, sources, labels, extent), [*sources, target]
     if 2 <= len(labels) <= _MOST_LABELS and painted >= _PAINTED_SHARE:
-        _check_labels(some_pixels(target), labels, extent, name)
+        _check_labels(target, labels, extent, name)
         # Each label is equally far from every other, whatever their colours.
         count = len(labels)
         corners = 2**0.5 * np.linalg.svd(np.eye(count) - 1 / count)[2][: count - 1].astype(np.float32)

@@ -11,10 +11,10 @@ from synth.spectral.stack import Stack
 _LARGEST_MOTIF = 128
 _PROBES, _ODD_SHARE = 2048, 0.01
 """In an exact pattern, this share of the pixels that are not background may be out of step."""
-_FEW_CELLS = 6
+_FEW_CELLS, _FEW_PIXELS = 6, 8
 _SAMPLED_LINES = 384
 _MOST_FINENESS, _CELLS_PER_BIN = 4, 16
-_ROUNDING, _ALIASING = 0.008, 0.75
+_ROUNDING, _ALIASING = 0.008, 1
 """A drawn pattern may differ from its cell by this share of its range, and be off by this many pixels."""
 
 
@@ -97,7 +97,7 @@ def _drawn(stack: Stack, fit: Fit) -> Lattice | None:
 def exact_lattice(stack: Stack, fit: Fit) -> Lattice | None:
     """The lattice of an exemplar that is one cell repeated, if it is."""
     found = _in_whole_pixels(stack, fit) or _drawn(stack, fit)
-    if found is None and period_of(fit.basis) > min(stack.shape) / _FEW_CELLS:
-        # With few cells, what the finder took for lighting was part of the pattern, and skewed its period.
+    if found is None and not _FEW_PIXELS < period_of(fit.basis) < min(stack.shape) / _FEW_CELLS:
+        # The finder blurs and takes out the lighting, which skews a very short period or a very long one.
         return _drawn(stack, straighten(fit.basis, stack.planes[:1], stack.counted))
     return found

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from synth.guides.clusters import nearest, some_pixels, spaced_centres
+from synth.guides.clusters import nearest, pooled_pixels, some_pixels, spaced_centres
 from synth.guides.lattice import Wrapping
 from synth.guides.weights import weighted
 from synth.spectral.pyramid import resize, scaled
@@ -17,12 +17,17 @@ _CLUSTERS = 48
 _CLUSTER_REACH, _COLOUR_REACH = 0.15, 0.25
 """In the units of guide planes, whose variance is about 1."""
 _SURROUNDINGS = 7
+_SLOPE = (-1.5, 0, 0, 0, 1.5)
+_SHARP, _SAME_WAY = 0.8, 0.4
+"""The least slope of an edge between labels; and in radians, how alike two edges must face."""
+_MOST_STENCIL, _STENCIL_BLUR = 0.9, 0.7
 _MARGIN = 3
 _LEAST_MEMBERS = 6
 _BAND_PIXELS = 2**16
 
-Pairing = Callable[[list[Stack]], tuple[list[Stack], list[np.ndarray], np.ndarray]]
-"""Given some exemplars, returns them as they are to be learned, their guide planes, and the output's."""
+Paired = tuple[list[Stack], list[np.ndarray], np.ndarray]
+"""Some exemplars as they are to be learned, their guide planes, and those of the output."""
+Pairing = Callable[[list[Stack]], Paired]
 
 
 def wrapping_of(planes: np.ndarray) -> Wrapping:
@@ -37,9 +42,31 @@ def wrapping_of(planes: np.ndarray) -> Wrapping:
     return wraps(planes), wraps(planes.swapaxes(1, 2))
 
 
-def _with_surroundings(guides: np.ndarray) -> np.ndarray:
-    """A window at the edge of a region is unlike one inside it, so the guide around a pixel counts too."""
-    return np.concatenate([guides, ndimage.uniform_filter(guides, _SURROUNDINGS, axes=(1, 2))])
+def _described(guides: np.ndarray, directed: bool) -> np.ndarray:
+    """A window at the edge of a region is unlike one inside it, so the guide around a pixel counts too.
+
+    If ``directed``, so does the way that the edge faces: the last two parts are slopes, down and across.
+    """
+    around = ndimage.uniform_filter(guides, _SURROUNDINGS, axes=(1, 2))
+    slopes = [ndimage.correlate1d(around, _SLOPE, axis) for axis in (1, 2) if directed]
+    return np.concatenate([guides, around, *slopes])
+
+
+def _untaught_edges(sources: list[np.ndarray], target: np.ndarray) -> float:
+    """The share of the output's edges that face a way, or join labels, as none of the exemplars' does."""
+
+    def edges(guides: np.ndarray) -> np.ndarray:
+        slopes = _described(guides, True)[2 * len(guides) :]
+        steepness = np.linalg.norm(slopes, axis=0)
+        return some_pixels(slopes / steepness.clip(_SHARP), steepness > _SHARP)
+
+    wanted, taught = edges(target), np.concatenate([edges(source) for source in sources])
+    if not len(wanted) or not len(taught):
+        return float(len(wanted) > 0)
+    ways = spaced_centres(taught, _CLUSTERS, _SAME_WAY / 2)
+    counts = np.bincount(nearest(taught.T, ways))
+    ways = ways[counts >= counts.mean() / 4]
+    return float(np.mean(np.linalg.norm(wanted - ways[nearest(wanted.T, ways)], axis=1) > _SAME_WAY))
 
 
 def _mirrored(stack: Stack) -> Stack:
@@ -75,37 +102,63 @@ def _colour_by_guide(guides: np.ndarray, colours: np.ndarray) -> Callable[[np.nd
 class Following:
     """The two steps that `build_model` takes for a guide. After them it holds the output's side of the guide.
 
+    Parameters
+    ----------
+    drawn
+        Whether the guide is a drawing, in which the way that an edge faces matters.
+    may_stencil
+        A horizon teaches no upright edge, and the sampler would rather leave the guide than draw one. So if
+        edges are untaught, most of each label's colour is kept from the model, and laid under its sample.
+
     Attributes
     ----------
     guides
         The output's guide planes, or ``None`` if the exemplar was flat and had nothing to guide.
-    expected
-        What they say of the output's own planes.
+    expected, stencil
+        What they say of the output's own planes: the part that the model knows of, and any that it does not.
     """
 
-    def __init__(self, pairing: Pairing, strength: float) -> None:
-        self.pairing, self.strength = pairing, float(strength)
+    def __init__(
+        self, pairing: Pairing, strength: float, drawn: bool = False, may_stencil: bool = False
+    ) -> None:
+        self.pairing, self.strength, self.drawn, self.may_stencil = (
+            pairing,
+            float(strength),
+            drawn,
+            may_stencil,
+        )
         self.guides: np.ndarray | None = None
         self.expected: np.ndarray | None = None
+        self.stencil: np.ndarray | None = None
 
     def attach(self, stacks: list[Stack]) -> list[Stack]:
         stacks, sources, target = self.pairing(stacks)
-        pairs = list(zip(stacks, sources, strict=True))
-        guides = np.concatenate([some_pixels(source, stack.usable) for stack, source in pairs])
-        colours = np.concatenate([some_pixels(stack.surprise, stack.usable) for stack in stacks])
-        expected = _colour_by_guide(guides, colours)
-        self.guides, self.expected = self.strength * target, expected(target)
-        return [stack.guided(expected(source), self.strength * source) for stack, source in pairs]
+        colours = pooled_pixels([stack.surprise for stack in stacks], stacks)
+        colour_of = _colour_by_guide(pooled_pixels(sources, stacks), colours)
+        *expected, self.expected = map(colour_of, [*sources, target])
+        untaught = _untaught_edges(sources, target) * self.strength if self.may_stencil else 0
+        if share := float(np.interp(untaught, (0.05, 0.5), (0, _MOST_STENCIL))):
+            *stencils, self.stencil = (
+                share * ndimage.gaussian_filter(one, _STENCIL_BLUR, axes=(1, 2))
+                for one in (*expected, self.expected)
+            )
+            self.expected -= self.stencil
+            for stack, own, stencil in zip(stacks, expected, stencils, strict=True):
+                stack.planes[: stack.channels] -= stencil
+                own -= stencil
+        self.guides = self.strength * target
+        return [
+            s.guided(own, self.strength * source)
+            for s, own, source in zip(stacks, expected, sources, strict=True)
+        ]
 
     def weigh(self, stacks: list[Stack], scale: tuple[float, float]) -> list[Stack]:
         """Make each value of the guide as common in one level of the exemplars as in the output's."""
         assert self.guides is not None
-        target = _with_surroundings(resize(self.guides, scaled(self.guides.shape, scale)))
+        target = _described(resize(self.guides, scaled(self.guides.shape, scale)), self.drawn)
         stacks = [_mirrored(stack) for stack in stacks]
-        sources = [_with_surroundings(stack.planes[-len(self.guides) :]) for stack in stacks]
-        taught = np.concatenate(
-            [some_pixels(*pair) for pair in zip(sources, (s.usable for s in stacks), strict=True)]
-        )
+        sources = [_described(stack.planes[-len(self.guides) :], self.drawn) for stack in stacks]
+        taught = pooled_pixels(sources, stacks)
         centres = spaced_centres(taught, _CLUSTERS, _CLUSTER_REACH * self.strength)
         members = np.bincount(nearest(taught.T, centres))
         centres = centres[members >= min(_LEAST_MEMBERS, members.max())]

@@ -10,7 +10,6 @@ from scipy import fft
 from synth.guides.cells import bins_of, look_up, mean_cell
 from synth.guides.wobble import draw_wobble, followed
 from synth.parallel import thread_map
-from synth.spectral.pyramid import resize
 
 _CELL_STRENGTH, _PHASE_STRENGTH = np.float32(1.5), np.float32(0.5)
 _GUIDING_PLANES = 3
@@ -140,25 +139,18 @@ class Lattice:
             self.wobble, self.basis, shape, rng
         )
 
-    def phases_like(self, draft: np.ndarray, shape: tuple[int, int], wrapping: Wrapping) -> np.ndarray:
+    def phases_like(self, draft: np.ndarray, wrapping: Wrapping) -> np.ndarray:
         """The phases over an output that put the cells where the planes of a ``draft`` have them."""
-        axes, sides = tuple(range(1, self.cell.ndim)), self.cell.shape[1:]
-        ours = fft.fftn(self.cell - self.cell.mean(axes, keepdims=True), axes=axes)
-
-        def aligned(cycles: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-            bins = bins_of(_phases(cycles, draft.shape[1:], (0.5, 0.5)), sides).ravel()
-            theirs = fft.fftn(mean_cell(draft.reshape(len(draft), -1), bins, sides), axes=axes)
-            matches = fft.ifftn((ours * theirs.conj()).sum(0)).real
-            return matches.max(), cycles, np.divide(np.unravel_index(matches.argmax(), sides), sides)
-
-        # The draft's cells have the exemplar's size, or else will have it once the draft is enlarged.
-        fits = (aligned(self._waves_on(size, wrapping)) for size in (shape, draft.shape[1:]))
-        _, cycles, shifts = max(fits, key=lambda fit: fit[0])
-        phases = _phases(cycles, shape, (0.5, 0.5)) + shifts[:, None, None]
-        if self.wobble is None:
-            return phases
-        return followed(
-            phases, self.basis, resize(draft[:1], shape, wrapping)[0], np.ones(shape, bool), wrapping
+        axes, sides, shape = tuple(range(1, self.cell.ndim)), self.cell.shape[1:], draft.shape[1:]
+        phases = _phases(self._waves_on(shape, wrapping), shape, (0, 0))
+        seen = mean_cell(draft.reshape(len(draft), -1), bins_of(phases, sides).ravel(), sides)
+        ours, theirs = (fft.fftn(cell, axes=axes) for cell in (self.cell, seen))
+        matches = fft.ifftn((ours * theirs.conj()).sum(0)).real
+        phases += np.divide(np.unravel_index(matches.argmax(), sides), sides)[:, None, None]
+        return (
+            followed(phases, self.basis, draft[0], np.ones(shape, bool), wrapping)
+            if self.wobble is not None
+            else phases
         )
 
 

@@ -15,6 +15,9 @@ _AREA_COST = 0.2
 """Of two cells, the one with the least unexplained variance times its area to this power wins."""
 _PERIOD_COST = 0.02
 """The correlation that a second period must add to be tried first."""
+_GOOD = 0.8
+"""Fine stripes correlate less at their period than at a multiple that happens to be whole pixels.
+So the shortest period that correlates this well is tried first."""
 _CORNERS = np.array([[1, 0], [0, 1], [1, -1]])
 
 
@@ -99,22 +102,22 @@ def _cost(scores: np.ndarray | float) -> np.ndarray:
     return np.log(1.05 - np.minimum(scores, 1))
 
 
-def _two_periods(correlation: Autocorrelation) -> Proposal | None:
+def _two_periods(correlation: Autocorrelation) -> list[Proposal]:
     """The best pair of peaks that are the two shortest shifts of their lattice."""
     peaks = correlation.peaks()
     first, second = (peaks[indices] for indices in np.triu_indices(len(peaks), 1))
     products = np.vecdot(first, second)
     reduced = np.abs(products) <= 0.6 * np.minimum(np.vecdot(first, first), np.vecdot(second, second))
     if not reduced.any():
-        return None
+        return []
     bases = np.stack([first, np.where(products[:, None] < 0, -second, second)], 1)[reduced]
     corners = correlation.at(_CORNERS @ bases)
     scores = (corners.min(1) + corners.mean(1)) / 2
     best = np.argmin(_cost(scores) + _AREA_COST * np.log(np.abs(np.linalg.det(bases))))
-    return correlation.proposal(bases[best], scores[best], correlation.at(2 * _CORNERS @ bases[best]))
+    return [correlation.proposal(bases[best], scores[best], correlation.at(2 * _CORNERS @ bases[best]))]
 
 
-def _one_period(correlation: Autocorrelation) -> Proposal | None:
+def _one_period(correlation: Autocorrelation) -> list[Proposal]:
     """The spacing of the rows, in the direction along which the image changes least."""
     length = correlation.reach.min() / 2
     angles = np.linspace(0, np.pi, 360, endpoint=False)
@@ -129,16 +132,19 @@ def _one_period(correlation: Autocorrelation) -> Proposal | None:
     # A ripple on the slope of the central ridge is no period.
     is_peak = (middle > before) & (middle >= after) & (np.minimum.accumulate(before) < 0)
     if not is_peak.any():
-        return None
+        return []
     offsets = _summit(before, middle, after)
     periods, scores = (distances[1:-1] + _PROFILE_STEP * offsets)[is_peak], middle[is_peak]
-    best = np.argmin(_cost(scores) + _AREA_COST * np.log(periods))
-    further = np.interp(periods[best] * np.array([2, 3]), distances, profile, right=0)
-    return correlation.proposal(periods[best] * normal[None], scores[best], further)
+    choices = (np.argmin(_cost(np.minimum(scores, cap)) + _AREA_COST * np.log(periods)) for cap in (_GOOD, 1))
+    further = np.interp(np.outer(periods, [2, 3]), distances, profile, right=0)
+    return [
+        correlation.proposal(periods[n] * normal[None], scores[n], further[n]) for n in dict.fromkeys(choices)
+    ]
 
 
 def propose(planes: np.ndarray, usable: np.ndarray) -> list[Proposal]:
-    """The best lattice of one period and of two, likelier first. Planes are zero where not ``usable``."""
+    """The best lattices of one period and of two, likelier first. Planes are zero where not ``usable``."""
     correlation = Autocorrelation(planes, usable)
-    found = [proposal for search in (_one_period, _two_periods) if (proposal := search(correlation))]
-    return sorted(found, key=lambda proposal: _PERIOD_COST * len(proposal.basis) - proposal.near)
+    kinds = [found for search in (_one_period, _two_periods) if (found := search(correlation))]
+    kinds.sort(key=lambda found: _PERIOD_COST * len(found[-1].basis) - found[-1].near)
+    return [proposal for found in kinds for proposal in found]

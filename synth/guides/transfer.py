@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from synth.guides.clusters import some_pixels
+from synth.guides.clusters import pooled_pixels, some_pixels
+from synth.guides.following import Paired
 from synth.spectral.pyramid import resize
 from synth.spectral.stack import Stack
 
@@ -15,8 +16,9 @@ _BLURS_ACROSS = 45
 _MEASURED_SIDE = 384
 _KEPT_CONTRAST = 0.4
 """A part's lightness is taken over a blur that leaves this share of the contrast. Finer detail stays free."""
-_PICTURE_CONTRAST, _LEAST_SHADING = 0.8, 0.35
+_PICTURE_CONTRAST, _LEAST_SHADING = 0.8, 0.25
 """As shares of the exemplar's contrast."""
+_SHARPENING = 1
 _RAREST = 0.02
 """Black and white stand for the lightness that this share of the exemplar lies beyond."""
 _RANKS = np.linspace(0, 1, 65)
@@ -56,35 +58,33 @@ def _shaded(stack: Stack, lightness: np.ndarray, shading: np.ndarray) -> Stack:
 
 
 def transfer_planes(
-    stacks: list[Stack], greys: list[np.ndarray], picture: np.ndarray, strength: float
-) -> tuple[list[Stack], list[np.ndarray], np.ndarray]:
+    greys: list[np.ndarray], picture: np.ndarray, strength: float, stacks: list[Stack]
+) -> Paired:
     """The exemplars, their guides and the output's, given the (1, height, width) lightness of each.
 
     Gravel has light and dark stones, but no dark region as large as a head of hair. Asked for one, the
     sampler would pack it with cracks. So the contrast that an exemplar lacks at that scale is shaded into it.
     """
     lightnesses = [_lightness(stack, grey) for stack, grey in zip(stacks, greys, strict=True)]
-
-    def pooled(planes: list[np.ndarray]) -> np.ndarray:
-        return np.concatenate([some_pixels(one, s.usable) for one, s in zip(planes, stacks, strict=True)])
-
     part = lightnesses[0][:, :_MEASURED_SIDE, :_MEASURED_SIDE]
     enough = (sigma for sigma in _BLURS if _blurred(part, sigma).std() <= _KEPT_CONTRAST * part.std())
     sigma = min(next(enough, _BLURS[-1]), max(min(picture.shape[1:]) / _BLURS_ACROSS, _BLURS[0])) / min(
         strength, 1
     )
     parts = [_blurred(lightness, sigma) for lightness in lightnesses]
-    contrast, own = pooled(lightnesses).std(), pooled(parts).std()
+    contrast, own = pooled_pixels(lightnesses, stacks).std(), pooled_pixels(parts, stacks).std()
     depth = strength * np.sqrt(
         max((_PICTURE_CONTRAST * contrast) ** 2 - own**2, (_LEAST_SHADING * contrast) ** 2)
     )
 
-    # The shading is as smooth as the picture, being the picture itself, upside down.
+    # A texture hides details of about its own grain, such as eyes, so those are strengthened.
     picture = _spread_out(picture)
+    picture = (picture + _SHARPENING * (picture - _blurred(picture, 3 * sigma))).clip(0, 1)
+    # The shading is as smooth as the picture, being the picture itself, upside down.
     shadings = [resize(picture[:, ::-1, ::-1], stack.shape) - picture.mean() for stack in stacks]
     shadings = [shading * np.float32(depth / max(picture.std(), 0.25)) for shading in shadings]
     sources = [part + shading for part, shading in zip(parts, shadings, strict=True)]
-    taught = pooled(sources)
+    taught = pooled_pixels(sources, stacks)
     ranks = _RAREST + (1 - 2 * _RAREST) * _RANKS
     target = np.interp(picture, _RANKS, np.quantile(taught, ranks)).astype(np.float32)
     mean, deviation = taught.mean(), taught.std() + 1e-12

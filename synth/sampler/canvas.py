@@ -37,6 +37,8 @@ class Canvas:
     sketch
         If the guess is a picture in its own right, the octave at which to begin: 0 for the full size, 1 for
         half of it. Coarser levels are skipped.
+    stencil
+        Planes that the model knows nothing of, which are added to the sampled ones.
     round_axis
         The one axis along which an open canvas wraps all the same, if there is one.
     """
@@ -47,6 +49,7 @@ class Canvas:
     planes: np.ndarray | None = None
     guides: np.ndarray | None = None
     sketch: float | None = None
+    stencil: np.ndarray | None = None
     round_axis: int | None = None
 
     @classmethod

@@ -9,9 +9,9 @@ import numpy as np
 
 from synth import parallel
 from synth.images import Image, ImageLike
-from synth.model.recipes import TEXTURE
 from synth.model.scaling import rescaled
-from synth.synthesis.layouts import Guides, LatticeChoice, Layout
+from synth.synthesis.guide_images import Guides
+from synth.synthesis.layouts import LatticeChoice, Layout
 from synth.synthesis.maps import Maps, MapSet, Normals
 from synth.synthesis.options import Options, takes_options
 from synth.synthesis.settings import Settings
@@ -97,8 +97,8 @@ def material(
     shape = as_size(size, layout.shape or given.usable.shape, given.image.channels)
     prepare = cache(partial(rescaled, scale=scale))
     with parallel.threads(settings.threads):
-        exemplar, recipe = given.texture(given.usable).cropped(), settings.recipe(TEXTURE)
-        plan = layout.plan([exemplar], [given.usable.shape], shape, recipe, prepare, _colour_map(given))
+        exemplar = given.texture(given.usable).cropped()
+        plan = layout.plan([exemplar], [given.usable.shape], shape, settings, prepare, _colour_map(given))
         plan.announce()
         pixels = plan.sample(settings)
         given.show_first(settings.trace)

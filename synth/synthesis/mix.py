@@ -28,17 +28,10 @@ _STEP_COST = 0.6
 
 def _runs(settings: Settings, steps: int) -> Iterator[Settings]:
     """Settings for the two samples and then for each step. All get one seed, and the first the checkpoint."""
-    ends = np.cumsum([0, 1, 1, *[_STEP_COST] * steps])
-    report, trace = settings.progress, settings.trace
-    seed = int(settings.generator().integers(1 << 62))
-    for index in range(2 + steps):
-
-        def progress(done: float, total: float, span: np.ndarray = ends[index : index + 2]) -> None:
-            if report is not None:
-                report(float(np.interp(done, (0, total), span / ends[-1])), 1)
-
-        own = replace(settings, progress=progress, trace=trace and Trace(trace.frame_count))
-        yield replace(own, rng=seed, checkpoint=None) if index else own
+    seed, trace = int(settings.generator().integers(1 << 62)), settings.trace
+    for index, run in enumerate(settings.in_turn([1, 1, *[_STEP_COST] * steps])):
+        run = replace(run, trace=trace and Trace(trace.frame_count))
+        yield replace(run, rng=seed, checkpoint=None) if index else run
 
 
 def _led_by(plan: Plan, leader: Image) -> Plan:
@@ -184,6 +177,7 @@ def mix(
             made = _series(plans, like, weights, ramp, settings)
         results = [stimulus.of_image(like.sample(pixels), run) for pixels, run in made]
     if settings.trace is not None:
-        vars(settings.trace).update(vars(made[len(made) // 2][1].trace))
+        for name, value in vars(made[len(made) // 2][1].trace).items():
+            setattr(settings.trace, name, value)
         settings.trace.steps = [run.trace for _, run in made] if steps else []
     return results if steps else results[0]

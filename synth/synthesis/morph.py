@@ -10,6 +10,7 @@ from synth.model.exemplar import Exemplar
 from synth.model.model import Model
 from synth.model.palette import find_palette
 from synth.model.recipes import TEXTURE
+from synth.model.tones import measure_tones
 from synth.synthesis.plans import REDRAWN_OCTAVES, Plan
 from synth.synthesis.settings import Settings
 
@@ -62,7 +63,11 @@ def between(pair: list[Image], weight: float, settings: Settings) -> tuple[np.nd
     filters = tuple(min(count, _MOST_FILTERS) for count in recipe.filters)
     recipe = replace(recipe, filters=filters, octaves=REDRAWN_OCTAVES, pulled_from=np.inf)
     model = build_model([_taught(image) for image in pair], recipe, shares=shares)
-    first, second = (model.channels.to_planes(model.channels.to_units(image.pixels)) for image in pair)
+    units = [model.channels.to_units(image.pixels) for image in pair]
+    if model.palette is None:
+        values = np.hstack([model.grid.clip(one).reshape(len(one), -1) for one in units])
+        model = replace(model, tones=measure_tones(values, model.grid))
+    first, second = map(model.channels.to_planes, units)
     draft = first + np.float32(weight) * (second - first)
     return Plan(model, pair[0].pixels.shape[:2], draft=draft).sample(settings), model
 

@@ -50,7 +50,8 @@ class Observer:
             self.checkpoint.offer(state)
         # The first frame is the noise. The rest are spread evenly over the sweeps, not over the time.
         if len(self.frames) <= progress.sweeps * (self.frame_count - 1) < self.frame_count - 1:
-            self._add_frame(planes)
+            stencil, shape = self.canvas.stencil, (planes.shape[1], planes.shape[2])
+            self._add_frame(planes if stencil is None else planes + resize(stencil, shape))
 
     def within_sweep(self, share: float) -> None:
         self._report(_ANNEALING_SHARE * (self.progress.work + share * self.progress.next_sweep))

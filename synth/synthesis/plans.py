@@ -10,7 +10,6 @@ from synth.guides.lattice import VISIBLE_STRAIN, Wrapping
 from synth.model.model import Model
 from synth.model.recipes import TEXTURE, Recipe
 from synth.sampler.canvas import Canvas
-from synth.spectral.pyramid import resize
 from synth.synthesis.run import sample_canvas
 from synth.synthesis.settings import Settings
 
@@ -56,10 +55,10 @@ class Plan:
 
     Attributes
     ----------
-    guides, expected
-        The planes of a drawn guide, and what they say of the model's planes.
+    guides, expected, stencil
+        The output's side of a guide, from `Following`.
     draft
-        The model's planes of a picture whose layout is to be kept, at that picture's own size.
+        The model's planes of a picture whose layout is to be kept.
     redrawn
         Over how many octaves the draft's finest detail is drawn anew.
     """
@@ -69,6 +68,7 @@ class Plan:
     wrapping: Wrapping = (True, True)
     guides: np.ndarray | None = None
     expected: np.ndarray | None = None
+    stencil: np.ndarray | None = None
     draft: np.ndarray | None = None
     redrawn: float = REDRAWN_OCTAVES
 
@@ -93,18 +93,18 @@ class Plan:
             if self.draft is None:
                 phases = lattice.phases_on(self.shape, self.wrapping, settings.generator().spawn(1)[0])
             else:
-                phases = lattice.phases_like(self.draft, self.shape, self.wrapping)
+                phases = lattice.phases_like(self.draft, self.wrapping)
             model, recipe = _unstrained(model, lattice.squeeze(phases)), _for_lattice(recipe)
             cells, own = lattice.guides(phases)
             expected = cells if expected is None else cells + expected
             guides = own if guides is None else np.concatenate([own, guides])
             del phases, cells, own
         if self.draft is not None and model.levels:
-            enlargement = np.log2(np.divide(self.shape, self.draft.shape[1:])).mean()
-            expected = resize(self.draft, self.shape, self.wrapping)
-            sketch = max(enlargement, 0) + self.redrawn
+            expected, sketch = self.draft - (0 if self.stencil is None else self.stencil), self.redrawn
         if expected is not None:
             schedule = replace(recipe.schedule, detail=min(_GUIDED_DETAIL, recipe.schedule.detail))
             recipe = replace(recipe, schedule=schedule)
-        canvas = Canvas.whole(self.shape, self.wrapping, planes=expected, guides=guides, sketch=sketch)
+        canvas = Canvas.whole(
+            self.shape, self.wrapping, planes=expected, guides=guides, sketch=sketch, stencil=self.stencil
+        )
         return sample_canvas(model, canvas, recipe, settings)

@@ -53,7 +53,8 @@ def sample_canvas(
         planes = canvas.planes
     else:
         planes = np.zeros((len(model.channels.axes), *canvas.shape), np.float32)
-    units = model.channels.from_planes(resize(planes, canvas.shape, canvas.wraps))
+    planes = resize(planes, canvas.shape, canvas.wraps)
+    units = model.channels.from_planes(planes if canvas.stencil is None else planes + canvas.stencil)
     del planes
     in_proportion = canvas.free is None and model.keeps_proportions
     chosen = None

@@ -1,6 +1,6 @@
 """A run's options, checked and with their defaults."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import make_dataclass, replace
 from typing import Any
 
@@ -57,6 +57,18 @@ class Settings(_Fields):
         asked["sweeps"] = self.sweeps and (self.sweeps,)
         changes = {name: value for name, value in asked.items() if value is not None}
         return replace(recipe, schedule=replace(recipe.schedule, **changes))
+
+    def in_turn(self, costs: Sequence[float]) -> Iterator["Settings"]:
+        """Settings for several runs, each with its part of the progress bar."""
+        ends = np.cumsum([0, *costs]) / sum(costs)
+        for index in range(len(costs)):
+
+            def progress(done: float, total: float, span: np.ndarray = ends[index : index + 2]) -> None:
+                if self.progress is not None:
+                    self.progress(float(np.interp(done, (0, total), span)), 1)
+
+            yield replace(self, progress=progress)
+            progress(1, 1)
 
     def generator(self) -> np.random.Generator:
         """A stream of the run's own, so that resuming it never rewinds the caller's."""

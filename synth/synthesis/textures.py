@@ -14,9 +14,9 @@ from synth.files import PathLike
 from synth.images import Image, check_size
 from synth.model.exemplar import Exemplar, Masks, Picture, as_exemplars, listed
 from synth.model.model import Model, opened
-from synth.model.recipes import TEXTURE
 from synth.model.scaling import rescaled
-from synth.synthesis.layouts import Guides, LatticeChoice, Layout
+from synth.synthesis.guide_images import Guides
+from synth.synthesis.layouts import LatticeChoice, Layout
 from synth.synthesis.lighting import evenly_lit
 from synth.synthesis.options import Options, takes_options
 from synth.synthesis.plans import Plan
@@ -25,6 +25,7 @@ from synth.synthesis.stimuli.stimulus import Control, Sampler, Stimulus
 
 Size = int | Sequence[int]
 
+_STAND_IN_SIDES = 64, 512
 _LARGE_EXEMPLAR = 4_000_000
 
 
@@ -82,6 +83,12 @@ def suggest_scale(size: tuple[int, ...], shape: tuple[int, int], scale: float) -
         )
 
 
+def _stand_in(model: Model, settings: Settings) -> Image:
+    """A sample that serves as a model's exemplar. It is the same for every seed."""
+    plan = Plan(model, as_size(np.clip(model.shape, *_STAND_IN_SIDES).tolist(), ()))
+    return model.blank.sample(plan.sample(Settings.of({"quality": settings.quality, "rng": 0})))
+
+
 def texture_plan(
     exemplar: Picture | Sequence[Picture] | Model,
     size: Size | None,
@@ -93,12 +100,14 @@ def texture_plan(
     if isinstance(exemplar, Model):
         reading.check_model(exemplar, settings)
         shape = as_size(size, layout.shape or exemplar.shape, len(exemplar.channels.source))
-        return layout.plan_of_model(exemplar, shape)
+        if not layout.needs_pixels(shape):
+            return layout.plan_of_model(exemplar, shape)
+        exemplar, size = _stand_in(exemplar, settings), shape
     exemplars = reading.exemplars(images := listed(exemplar))
     sizes = [Image.of(image).pixels.shape for image in images]
     shape = as_size(size, layout.shape or sizes[0], exemplars[0].image.channels)
     suggest_scale(sizes[0], shape, reading.scale)
-    plan = layout.plan(exemplars, sizes, shape, settings.recipe(TEXTURE), reading.prepare)
+    plan = layout.plan(exemplars, sizes, shape, settings, reading.prepare)
     return replace(plan, model=replace(plan.model, shape=sizes[0][:2]))
 
 

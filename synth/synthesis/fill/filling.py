@@ -66,17 +66,9 @@ def _shared_out(settings: Settings, costs: Sequence[float]) -> Iterator[Settings
 
     The costliest run alone is traced, and has the checkpoint.
     """
-    ends, report = np.cumsum([0, *costs]) / sum(costs), settings.progress
-    costliest = np.argmax(costs)
-    for index, rng in enumerate(settings.generator().spawn(len(costs))):
-
-        def progress(done: float, total: float, span: np.ndarray = ends[index : index + 2]) -> None:
-            if report is not None:
-                report(float(np.interp(done, (0, total), span)), 1)
-
-        part = replace(settings, progress=progress)
-        yield part if index == costliest else replace(part, rng=rng, trace=None, checkpoint=None)
-        progress(1, 1)
+    costliest, rngs = np.argmax(costs), settings.generator().spawn(len(costs))
+    for index, part in enumerate(settings.in_turn(costs)):
+        yield part if index == costliest else replace(part, rng=rngs[index], trace=None, checkpoint=None)
 
 
 def _like_source(target: Stack, source: Stack, hole: np.ndarray) -> np.ndarray:
