@@ -83,7 +83,7 @@ def test_a_template_keeps_only_what_the_images_share(strength):
 @pytest.mark.parametrize(("count", "strips"), [(100, 1), (10, 1), (8, 4)])
 def test_the_threshold_keeps_its_rate(count, strips):
     rng = np.random.default_rng(0)
-    thresholds = [Alarms(np.sort(rng.gumbel(size=count)), strips, 1).threshold(0.05) for _ in range(400)]
+    thresholds = [Alarms(np.sort(rng.gumbel(size=count)), strips).threshold(0.05) for _ in range(400)]
     assert np.mean(1 - np.exp(-strips * np.exp(-np.array(thresholds)))) == pytest.approx(0.05, abs=0.025)
 
 

@@ -15,9 +15,9 @@ from synth.recognition.defects.inspecting import Finding
 from synth.recognition.segmentation.grids import dilated
 from synth.report.page import write_page
 
-MAX_PICTURES = 200
+MAX_PICTURES = 100
 
-_SIDE = 384
+_SIDE = 1024
 _SUSPECT, _DEFECT = np.array([(255, 190, 0), (255, 30, 30)], np.float32)
 
 
@@ -27,12 +27,12 @@ def overlay_defects(image: ImageLike, finding: Finding) -> np.ndarray:
     excess = finding.map - finding.threshold
     shown = shown + (0.3 * (1 + excess / 0.4).clip(0, 1))[..., None] * (_SUSPECT - shown)
     above = excess > 0
-    shown[dilated(above, 1 + max(above.shape) // (2 * _SIDE)) & ~above] = _DEFECT
+    shown[dilated(above, 1 + max(above.shape) // (_SIDE // 2)) & ~above] = _DEFECT
     return np.rint(shown).astype(np.uint8)
 
 
 def write_inspection(path: PathLike, findings: Sequence[Finding], images: Sequence[ImageLike] = ()) -> None:
-    """Write one HTML file that lists the findings, the worst first, and pictures the worst 200.
+    """Write one HTML file that lists the findings, the worst first, and pictures the worst 100.
 
     Parameters
     ----------
@@ -65,5 +65,5 @@ def write_inspection(path: PathLike, findings: Sequence[Finding], images: Sequen
 def _address(pixels: np.ndarray) -> str:
     picture, file = PIL.Image.fromarray(pixels), io.BytesIO()
     picture.thumbnail((_SIDE, _SIDE), PIL.Image.Resampling.HAMMING)
-    picture.save(file, "JPEG", quality=85, subsampling=0)
+    picture.save(file, "JPEG", quality=80, subsampling=0)
     return "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()

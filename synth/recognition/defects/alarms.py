@@ -16,13 +16,10 @@ class Alarms:
         The sorted highest values in the maps of held-out good images, or in strips of them.
     strips : int
         How many strips make an image.
-    area : int
-        The number of cells in the largest good image.
     """
 
     peaks: np.ndarray
     strips: int
-    area: int
 
     @property
     def _tail(self) -> float:
@@ -40,13 +37,9 @@ class Alarms:
             return float(self.peaks[-1] + self._tail * (count // 2) * (higher ** (-1 / (count // 2)) - 1))
         return float(np.interp(count - higher, np.arange(count), self.peaks))
 
-    def allowance(self, area: int) -> float:
-        """How much higher a good image peaks by chance, if it is larger than any that was trained on."""
-        return self._tail * float(np.log(max(area / self.area, 1)))
-
     @classmethod
     def from_archive(cls, archive: Archive) -> "Alarms":
         peaks = np.sort(archive.array("peaks", np.float32, (None,)))
         if len(peaks) < 2:
             raise archive.damaged("'peaks' needs at least two scores")
-        return cls(peaks, *(archive.value(name, int, low=1, high=2**31) for name in ("strips", "area")))
+        return cls(peaks, archive.value("strips", int, low=1, high=1000))

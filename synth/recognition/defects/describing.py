@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from synth.archive import Archive
 from synth.errors import InputError
 from synth.recognition.blur import blurred
+from synth.recognition.defects.aspects import ASPECTS
 from synth.recognition.features.cells import (
+    BINS,
     TAPS,
     Cells,
     build_levels,
@@ -19,7 +22,6 @@ from synth.recognition.features.cells import (
 )
 from synth.recognition.features.pyramid import generic_filters
 from synth.recognition.segmentation.grids import dilated, pooled
-from synth.spectral.responses import respond
 from synth.spectral.stack import Stack
 
 CELL = 8
@@ -28,34 +30,13 @@ FILTERS = 16
 MIN_SIDE = 2 * CELL
 
 HIDDEN = -1
-_BANDS = (2, 5)  # Distances from the image's border, in cells, at which the zone changes.
+_BANDS = (1, 2, 5)  # Distances from the image's border, in cells, at which the zone changes.
 _CLIPPED = (2 * len(_BANDS) + 1) ** 2
 _RIM = _CLIPPED + 1
 ZONES = _RIM + 1
 
+_WINDOWS = 3000  # From each image and level.
 _DARK = 0.2  # Below this share of the mean brightness, values are mostly noise, and stay linear.
-
-
-class Aspect(NamedTuple):
-    """One level's histograms, pooled over `pooling` cells, and their say in the verdict.
-
-    A `strong` aspect keeps its outer bins for rare, strong responses, which find spots and cracks. The others
-    divide each response by the local contrast, and so find faint changes of structure.
-    """
-
-    level: int
-    strong: bool
-    pooling: float
-    weight: float
-
-
-ASPECTS = (
-    Aspect(0, True, 0.5, 0.2),
-    Aspect(1, True, 0.5, 0.1),
-    Aspect(2, True, 0.5, 0.3),
-    Aspect(3, True, 0.5, 0.1),
-    Aspect(0, False, 0.7, 0.3),
-)
 
 
 class Description(NamedTuple):
@@ -72,7 +53,7 @@ class Describer:
     scales : ndarray
         The centre and spread of the good images' brightness and colours, after `_exposure_free`.
     filters : ndarray
-        The generic filters, each scaled so that its typical response to the good images is 1.
+        The generic filters, tuned to the good images.
     """
 
     scales: np.ndarray
@@ -88,17 +69,12 @@ class Describer:
         planes = [_exposure_free(picture, channels) for picture in pictures]
         samples = [Stack(own, picture.usable).values for own, picture in zip(planes, pictures, strict=True)]
         scales = value_scales(np.hstack(samples))
-        filters = np.array(generic_filters((FILTERS,) * LEVELS).stacks, np.float32)
         pyramids = [build_levels(own[:1], scales[:, :1], LEVELS, CELL) for own in planes]
-        for level, stack in enumerate(filters):
-            found = [
-                respond(own[level], stack, 2 if level else 1, 3).reshape(FILTERS, -1) for own in pyramids
-            ]
-            sizes = np.abs(np.hstack(found))
-            # The median ignores a part's few strong edges, but is zero for a drawing that has nothing else.
-            typical = np.maximum(1.48 * np.median(sizes, 1), 0.3 * sizes.mean(1) + 1e-3)
-            stack /= typical[:, None, None, None]
-        return cls(scales, filters)
+        filters = []
+        for level, stack in enumerate(generic_filters((FILTERS,) * LEVELS).stacks):
+            windows = np.vstack([_windows(own[level][0], level) for own in pyramids])
+            filters.append(_tuned(stack.reshape(FILTERS, -1), windows, level > 0).reshape(stack.shape))
+        return cls(scales, np.array(filters, np.float32))
 
     @classmethod
     def from_archive(cls, archive: Archive) -> "Describer":
@@ -114,12 +90,39 @@ class Describer:
         histograms = {}
         for strong, cells in (
             (True, Cells(levels, self.filters / 3, faint=4.0)),
-            (False, Cells(levels, self.filters)),
+            (False, Cells(levels, self.filters, faint=0.3)),
         ):
             count = 1 + max(aspect.level for aspect in ASPECTS if aspect.strong == strong)
             histograms[strong] = cells.histograms(ys, xs, CELL, count).reshape(*zones.shape, count, -1)
-        pools = (blurred(histograms[one.strong][:, :, one.level], one.pooling) for one in ASPECTS)
-        return Description([np.sqrt(pool) for pool in pools], zones)
+        aspects = []
+        for aspect in ASPECTS:
+            aspects.append(np.sqrt(blurred(histograms[aspect.strong][:, :, aspect.level], aspect.pooling)))
+            if not aspect.local:  # Over wide areas, these two tell mostly of the lighting.
+                aspects[-1][..., FILTERS * BINS : (FILTERS + 2) * BINS] = 0
+        return Description(aspects, zones)
+
+
+def _windows(level: np.ndarray, number: int) -> np.ndarray:
+    """Some of a level's windows, a row each, without their means."""
+    gap = 2 if number else 1
+    step = 2 * int((level.size / _WINDOWS) ** 0.5 / 2) + 1
+    view = sliding_window_view(level, ((TAPS - 1) * gap + 1,) * 2)[::step, ::step, ::gap, ::gap]
+    rows = view.reshape(-1, TAPS * TAPS).astype(float)
+    return rows - rows.mean(1, keepdims=True)
+
+
+def _tuned(filters: np.ndarray, windows: np.ndarray, whiten: bool) -> np.ndarray:
+    """Scale each filter to a typical response of 1. Whitening first makes it deaf to the usual grain."""
+    if whiten:
+        powers = np.square(windows).mean(1, keepdims=True)
+        equalized = windows / np.sqrt(powers + powers.mean() + 1e-12)
+        variances, axes = np.linalg.eigh(equalized.T @ equalized / len(windows))
+        filters = filters @ (axes / np.sqrt(variances + 0.01 * variances.mean() + 1e-9)) @ axes.T
+        filters -= filters.mean(1, keepdims=True)
+        filters /= np.linalg.norm(filters, axis=1, keepdims=True)
+    sizes = np.abs(filters @ windows.T)
+    # The median ignores a part's few strong edges, but is zero for a drawing that has nothing else.
+    return filters / np.maximum(1.48 * np.median(sizes, 1), 0.3 * sizes.mean(1) + 1e-3)[:, None]
 
 
 def cell_starts(length: int) -> np.ndarray:

@@ -76,8 +76,10 @@ class _CellMap:
         low, high = self.grid.min(), self.grid.max()
         pixels = np.full(self.shape, low, np.float32)
         smooth = resize(self.grid[None], pixels[self.box].shape)[0]
+        middle = np.median(self.grid)
         # Interpolation overshoots or falls short. This keeps the peak between cells, and its value the score.
-        pixels[self.box] = np.maximum(smooth - smooth.max() + high, low)
+        stretch = (high - middle) / max(smooth.max() - middle, 1e-6)
+        pixels[self.box] = np.maximum(high - (smooth.max() - smooth) * stretch, low)
         return pixels
 
     def peak(self) -> tuple[int, int]:

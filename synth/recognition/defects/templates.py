@@ -6,18 +6,23 @@ import numpy as np
 
 MAX_SIDE = 128
 
-_LEAST_TRUST = 0.1
+_BORDER = 2
+_CHANCE = 3  # A place stands out if it is this many times as far as chance would put it, in variance,
+_SLIGHT = 0.3  # and by this share of one image's noise more.
 
 
 def stretched(grid: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Resample the first two axes to `shape` by nearest neighbours."""
     if grid.shape[:2] in (shape[:2], (1, 1)):
         return np.broadcast_to(grid, shape[:2] + grid.shape[2:])
-    rows, columns = (
-        (2 * np.arange(new) + 1) * old // (2 * new)
-        for old, new in zip(grid.shape[:2], shape[:2], strict=True)
-    )
-    return grid[rows[:, None], columns]
+    return grid[_nearest(len(grid), shape[0])[:, None], _nearest(grid.shape[1], shape[1])]
+
+
+def _nearest(old: int, new: int) -> np.ndarray:
+    """Only the middle stretches. The outer cells keep their distance from the border, which shapes them."""
+    kept = min(_BORDER, (old - 1) // 2, (new - 1) // 2)
+    anchors = [[0, kept, length - 1 - kept, length - 1] for length in (new, old)]
+    return np.interp(np.arange(new), *anchors).round().astype(np.intp)
 
 
 class PlaceSums:
@@ -35,34 +40,30 @@ class PlaceSums:
         self.squares += np.vecdot(own, own).sum(dtype=float)
 
     def template(self) -> "Template":
-        """Analyse the variance, to find how much the places differ beyond what chance explains."""
         total, places = float(self.counts.sum()), int(np.count_nonzero(self.counts))
         mean = self.sums.sum((0, 1), dtype=float) / max(total, 1)
         explained = (np.square(self.sums, dtype=float) / np.maximum(self.counts, 1)).sum()
-        within = max(self.squares - explained, 0) / max(total - places, 1)
-        between = explained - total * mean @ mean - places * within
-        # With n images a place's mean deserves the trust n / (n + doubt).
-        doubt = total * within / between + 1e-3 if between > 0 and total > places else np.inf
-        if total / max(places, 1) < _LEAST_TRUST * doubt:
-            doubt = np.inf
-        return Template(self.sums, self.counts, mean.astype(np.float32), float(doubt))
+        noise = max(self.squares - explained, 1e-9) / (total - places) if total > places else np.inf
+        return Template(self.sums, self.counts, mean.astype(np.float32), float(noise))
 
 
 @dataclass(frozen=True, eq=False)
 class Template:
-    """The mean at each place, drawn toward the overall `mean` as if `doubt` more images had shown that."""
+    """The mean at each place that stands out from the overall `mean`, given the variance `noise` at a place."""
 
     sums: np.ndarray
     counts: np.ndarray
     mean: np.ndarray
-    doubt: float
+    noise: float
 
     def expected(self, without: tuple[np.ndarray, np.ndarray] | None = None) -> np.ndarray:
         """The grid of expected values, as it would be `without` one of the grids that were added."""
-        if self.doubt == np.inf:
-            return self.mean[None, None]
-        own, counts = (0, 0) if without is None else _placed(*without, self.sums.shape)
-        return (self.sums - own + self.doubt * self.mean) / (self.counts - counts + self.doubt)
+        own, left_out = (0, 0) if without is None else _placed(*without, self.sums.shape)
+        counts = self.counts - left_out
+        offsets = (self.sums - own - counts * self.mean) / np.maximum(counts, 1)
+        chance = self.noise / np.maximum(counts, 1)
+        real = np.maximum(np.vecdot(offsets, offsets)[..., None] - _CHANCE * chance - _SLIGHT * self.noise, 0)
+        return self.mean + offsets * (real / (real + chance)) if real.any() else self.mean[None, None]
 
     def surprise(self, grid: np.ndarray, shown: np.ndarray) -> np.ndarray:
         """How one of the grids that were added differs from what the others lead one to expect."""

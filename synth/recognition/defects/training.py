@@ -11,10 +11,11 @@ from synth.recognition import geometry
 from synth.recognition.batches import Progress, report_skipped
 from synth.recognition.datasets import Images, Masks, as_sources
 from synth.recognition.defects.alarms import Alarms
-from synth.recognition.defects.describing import ASPECTS, CELL, HIDDEN, ZONES, Describer, Description
-from synth.recognition.defects.model import Inspector, Norm, load_picture, strangeness
+from synth.recognition.defects.aspects import ASPECTS, DETECTORS
+from synth.recognition.defects.describing import CELL, HIDDEN, ZONES, Describer, Description
+from synth.recognition.defects.model import Inspector, Norm, detector_values, load_picture, strangeness
 from synth.recognition.defects.templates import MAX_SIDE, PlaceSums, Template
-from synth.recognition.defects.zones import ZoneGaussians, members, moments, usual_limits
+from synth.recognition.defects.zones import ZoneGaussians, forgiven, members, moments, usual_distances
 from synth.recognition.pictures import Source, in_units, learn_units
 
 _FOLDS = 4
@@ -37,13 +38,11 @@ def train_inspector(
         templates = _templates(good)
         sums = _moments(good, templates)
         distances, zones = _held_out_distances(good, templates, sums)
-        every_zone, norms = np.concatenate(zones, None), []
-        for index, (template, own) in enumerate(zip(templates, sums, strict=True)):
-            limits = usual_limits(np.concatenate([image[index] for image in distances], None), every_zone)
-            norms.append(Norm(template.expected(), ZoneGaussians.from_moments(own.sum(0)), *limits))
-    grids = [strangeness(*image, norms)[..., None] for image in zip(distances, zones, strict=True)]
-    baseline, alarms = _alarms(good, grids, zones)
-    return Inspector(good.describer, norms, baseline, alarms, units, len(grids), tuple(good.skipped))
+        usual, values = _held_out_values(good, distances, zones)
+        gaussians = [ZoneGaussians.from_moments(own.sum(0)) for own in sums]
+    norms = list(map(Norm, [template.expected() for template in templates], gaussians, usual))
+    calibration = _calibrate(good, values, zones)
+    return Inspector(good.describer, norms, *calibration, units, len(zones), tuple(good.skipped))
 
 
 class _GoodImages:
@@ -85,20 +84,17 @@ class _GoodImages:
             if self._progress is not None:
                 self._progress(next(self._done), _PASSES * len(self.sources))
 
-    def strip_numbers(self, index: int, zones: np.ndarray) -> np.ndarray:
-        """Number the strips of all the images, and return the number of each cell of one."""
-        shown = zones != HIDDEN
-        before = shown.cumsum().reshape(shown.shape) - shown
-        return index * self.strips + np.minimum(before * self.strips // shown.sum(), self.strips - 1)
-
-    def folds(self, index: int, zones: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-        """Yield each fold that holds part of an image, and the zones with all other parts hidden."""
+    def folds(self, index: int, zones: np.ndarray) -> np.ndarray:
+        """The fold of each cell of an image."""
         if len(self.sources) > 1:  # Strips of one image are more alike than images are.
-            yield index % _FOLDS, zones
-            return
-        folds = self.strip_numbers(index, zones) % _FOLDS
-        for fold in np.unique(folds):
-            yield fold, np.where(folds == fold, zones, HIDDEN)
+            return np.full(zones.shape, index % _FOLDS, np.int8)
+        shown = zones != HIDDEN
+        return (shown.cumsum().reshape(shown.shape) - 1) * self.strips // shown.sum() % _FOLDS
+
+    def parts(self, index: int, zones: np.ndarray) -> list[tuple[int, np.ndarray]]:
+        """Each fold that holds part of an image, and the zones with all other parts hidden."""
+        folds = self.folds(index, zones)
+        return [(fold, np.where(folds == fold, zones, HIDDEN)) for fold in np.unique(folds)]
 
 
 def _measure(source: Source) -> tuple[int, ...] | str:
@@ -120,8 +116,11 @@ def _templates(good: _GoodImages) -> list[Template]:
 
 
 def _surprises(templates: Sequence[Template], image: Description) -> list[np.ndarray]:
-    pairs = zip(templates, image.aspects, strict=True)
-    return [template.surprise(features, image.zones != HIDDEN) for template, features in pairs]
+    surprises = []
+    for aspect, template, features in zip(ASPECTS, templates, image.aspects, strict=True):
+        residuals = template.surprise(features, image.zones != HIDDEN)
+        surprises.append(forgiven(residuals, image.zones) if aspect.local else residuals)
+    return surprises
 
 
 def _moments(good: _GoodImages, templates: Sequence[Template]) -> np.ndarray:
@@ -129,7 +128,7 @@ def _moments(good: _GoodImages, templates: Sequence[Template]) -> np.ndarray:
     sums = np.zeros((len(ASPECTS), _FOLDS, ZONES, *(good.describer.width + 1,) * 2))
     for index, image in enumerate(good):
         surprises = _surprises(templates, image)
-        for fold, zones in good.folds(index, image.zones):
+        for fold, zones in good.parts(index, image.zones):
             for own, residuals in zip(sums, surprises, strict=True):
                 for zone, found in moments(residuals, zones):
                     own[fold, zone] += found
@@ -143,7 +142,7 @@ def _held_out_distances(
     others = [[ZoneGaussians.from_moments(own.sum(0) - fold) for fold in own] for own in sums]
     distances, zones = [], []
     for index, image in enumerate(good):
-        folds = [(fold, members(part)) for fold, part in good.folds(index, image.zones)]
+        folds = [(fold, members(part)) for fold, part in good.parts(index, image.zones)]
         pairs = zip(others, _surprises(templates, image), strict=True)
         distances.append(
             [np.sum([own[fold].log_distances(rest, at) for fold, at in folds], 0) for own, rest in pairs]
@@ -152,16 +151,59 @@ def _held_out_distances(
     return distances, zones
 
 
-def _alarms(
-    good: _GoodImages, grids: Sequence[np.ndarray], zones: Sequence[np.ndarray]
-) -> tuple[np.ndarray, Alarms]:
-    """The usual strangeness at each place, which is high on edges that jitter, and the peaks above that."""
-    sums, shown = PlaceSums((*good.shape, 1)), [own != HIDDEN for own in zones]
-    for grid, own in zip(grids, shown, strict=True):
-        sums.add(grid, own)
-    baseline, peaks = sums.template(), np.full(len(grids) * good.strips, -np.inf, np.float32)
-    for index, (grid, own) in enumerate(zip(grids, shown, strict=True)):
-        strips = good.strip_numbers(index, zones[index])
-        np.maximum.at(peaks, strips[own], baseline.surprise(grid, own)[own, 0])
-    area = max(int(own.sum()) for own in shown)
-    return baseline.expected()[..., 0], Alarms(np.sort(peaks[peaks > -np.inf]), good.strips, area)
+def _held_out_values(
+    good: _GoodImages, distances: Sequence[Sequence[np.ndarray]], zones: Sequence[np.ndarray]
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Each aspect's usual distances, and each image's detector values by those of the other folds."""
+    by_aspect = [np.concatenate(own, None) for own in zip(*distances, strict=True)]
+
+    def usual(zones: Sequence[np.ndarray]) -> list[np.ndarray]:
+        flat = np.concatenate(zones, None)
+        return [usual_distances(own, flat, one.tail) for own, one in zip(by_aspect, ASPECTS, strict=True)]
+
+    folds = [good.folds(index, own) for index, own in enumerate(zones)]
+    values = [np.zeros((*own.shape, len(DETECTORS)), np.float32) for own in zones]
+    for fold in np.unique(np.concatenate(folds, None)):
+        others = usual(
+            [np.where(own == fold, HIDDEN, image) for own, image in zip(folds, zones, strict=True)]
+        )
+        for index, own in enumerate(folds):
+            if (chosen := own == fold).any():
+                values[index][chosen] = detector_values(distances[index], zones[index], others)[chosen]
+    return usual(zones), values
+
+
+def _calibrate(
+    good: _GoodImages, values: Sequence[np.ndarray], zones: Sequence[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray, int, Alarms]:
+    """Shift and scale the detectors so that their peaks in good images are alike, and note the joint peaks.
+
+    The shift is by place, since edges that jitter are always somewhat strange.
+    """
+    shown = [own != HIDDEN for own in zones]
+    sums = [PlaceSums((*good.shape, 1)) for _ in DETECTORS]
+    for grid, own in zip(values, shown, strict=True):
+        for index, places in enumerate(sums):
+            places.add(grid[..., index, None], own)
+    templates = [places.template() for places in sums]
+    surprises = [
+        np.dstack(
+            [template.surprise(grid[..., index, None], own) for index, template in enumerate(templates)]
+        )
+        for grid, own in zip(values, shown, strict=True)
+    ]
+
+    def peaks(grids: Sequence[np.ndarray]) -> np.ndarray:
+        found = []
+        for grid, own in zip(grids, shown, strict=True):
+            found += [strip.max(0) for strip in np.array_split(grid[own], min(good.strips, own.sum()))]
+        return np.array(found)
+
+    middle, high = np.quantile(highest := peaks(surprises), [0.5, 0.85], axis=0).astype(np.float32)
+    trust = len(highest) / (len(highest) + 10)
+    scatters = trust * (high - middle) + (1 - trust) * np.array([one.scatter for one in DETECTORS])
+    gains, area = (0.25 / scatters).astype(np.float32), min(int(own.sum()) for own in shown)
+    pairs = zip(surprises, shown, strict=True)
+    scores = peaks([strangeness((grid - middle) * gains, own, area) for grid, own in pairs])
+    baseline = np.dstack(np.broadcast_arrays(*(template.expected() for template in templates))) + middle
+    return baseline, gains, area, Alarms(np.sort(scores), good.strips)

@@ -7,10 +7,11 @@ import numpy as np
 from scipy import linalg
 
 from synth.recognition.defects.describing import HIDDEN, ZONES
+from synth.recognition.discriminant import class_means
 
 _RIDGE = 0.05
 _PRIOR_CELLS = 100  # A zone's covariance starts from this many cells' worth of the whole image's.
-_TAIL = 0.99
+_FORGIVEN = 0.8
 
 
 def members(zones: np.ndarray) -> list[tuple[int, np.ndarray]]:
@@ -18,6 +19,15 @@ def members(zones: np.ndarray) -> list[tuple[int, np.ndarray]]:
     order = np.argsort(zones.astype(np.int8), axis=None, kind="stable")
     parts = np.split(order, np.cumsum(np.bincount(zones.ravel() - HIDDEN))[:-1])
     return [(zone, cells) for zone, cells in enumerate(parts[1:]) if len(cells)]
+
+
+def forgiven(residuals: np.ndarray, zones: np.ndarray) -> np.ndarray:
+    """Take off most of each zone's mean: what a whole border or face shares is seldom a small defect."""
+    rows, owners = residuals.reshape(zones.size, -1), zones.ravel() - HIDDEN
+    counts = np.bincount(owners)
+    shares = (_FORGIVEN * counts / (counts + 10)).astype(np.float32)
+    means = class_means(rows, np.arange(zones.size), owners, len(counts))
+    return residuals - (shares[:, None] * means)[zones - HIDDEN]
 
 
 def moments(residuals: np.ndarray, zones: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
@@ -56,11 +66,12 @@ class ZoneGaussians(NamedTuple):
         return np.log1p(squares).reshape(residuals.shape[:-1])
 
 
-def usual_limits(distances: np.ndarray, zones: np.ndarray) -> tuple[np.ndarray, float]:
-    """The distance that each zone's good cells seldom pass, and how far that lies above the median."""
-    middle, high = np.quantile(distances[zones != HIDDEN], [0.5, _TAIL])
-    limits = np.full(ZONES, high, np.float32)
+def usual_distances(distances: np.ndarray, zones: np.ndarray, tail: float) -> np.ndarray:
+    """For each zone, the distance at the `tail` quantile of good cells, and its step up from the median."""
+    overall = np.quantile(distances[zones != HIDDEN], [0.5, tail])
+    found = np.tile(overall, (ZONES, 1))
     for zone, cells in members(zones):
         trust = len(cells) / (len(cells) + 2 * _PRIOR_CELLS)
-        limits[zone] += trust * (np.quantile(distances[cells], _TAIL) - high)
-    return limits, max(float(high - middle), 0.2)
+        found[zone] += trust * (np.quantile(distances[cells], [0.5, tail]) - overall)
+    steps = found[:, 1] - found[:, 0] if tail < 0.95 else np.full(ZONES, overall[1] - overall[0])
+    return np.array([found[:, 1], np.maximum(steps, 0.1)], np.float32)
