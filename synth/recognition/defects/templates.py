@@ -49,7 +49,7 @@ class PlaceSums:
 
 @dataclass(frozen=True, eq=False)
 class Template:
-    """The mean at each place that stands out from the overall `mean`, given the variance `noise` at a place."""
+    """The mean at each place that stands out from the overall `mean`. `noise` is the variance at a place."""
 
     sums: np.ndarray
     counts: np.ndarray
