@@ -8,6 +8,7 @@ import numpy as np
 from synth.errors import InputError
 from synth.filters import Bank, classic_bank
 from synth.filters.ica import unconverged_allowed
+from synth.guides.clusters import some_pixels
 from synth.guides.learning import evenly_weighted, learn_lattice
 from synth.model.channels import Channels, fit_channels
 from synth.model.exemplar import Exemplar
@@ -126,6 +127,8 @@ def build_model(
     phases = None if palette is None else palette.phases
     channels = fit_channels([exemplar.values for exemplar in exemplars], first.pixels.ndim, balance, phases)
     units = [Stack(channels.to_units(exemplar.image.pixels), exemplar.usable) for exemplar in exemplars]
+    if weigh is not None and len(channels.axes) > 1:
+        channels = _along_detail(channels, units[0])
     values = np.concatenate([one.values for one in units], axis=1)
     grid = value_grid(values[:, None])
     tones = measure_tones(values, grid) if shares is None and palette is None else None
@@ -176,6 +179,19 @@ def build_model(
         metadata=first.metadata,
         lattice=found,
     )
+
+
+def _along_detail(channels: Channels, units: Stack) -> Channels:
+    """Turn the planes so that the first, which filters see most of, holds the most detail.
+
+    In an exemplar of two materials it would otherwise hold the difference between their colours.
+    """
+    steps = some_pixels(
+        units.planes[:, 1:, 1:] - units.planes[:, :-1, :-1], units.counted[1:, 1:] & units.counted[:-1, :-1]
+    )
+    steps = steps @ channels.axes.T
+    turn = np.linalg.eigh(steps.T @ steps)[1][:, ::-1]
+    return replace(channels, axes=turn.T @ channels.axes, inverse=channels.inverse @ turn)
 
 
 def _on_planes(units: Stack, channels: Channels) -> Stack:
