@@ -3,12 +3,11 @@
 python scripts/paper_figures.py -o figures                     all five, on scikit-image's samples
 python scripts/paper_figures.py -o figures --figures 4 5 --objects FOLDER
 
+Figs. 3 to 5 are drawn by the Gibbs sampler, with independent filters and with principal ones beside them.
 Each figure becomes figure-N.png, and its numbers are printed. docs/paper.md says what they show.
 """
 
 import argparse
-from collections import defaultdict
-from functools import partial
 from itertools import combinations
 from pathlib import Path
 
@@ -25,6 +24,7 @@ from synth.spectral.pyramid import resize
 WINDOWS = 40_000
 BINS = 10
 BORDER = 3
+TEXTURE_SIDE, OBJECT_SIDE = 128, 80
 FREE_COLOUR = np.array([214, 228, 244], np.uint8)
 
 
@@ -39,12 +39,12 @@ def sample_objects():
     from skimage import data
 
     crops = {
+        "coffee": data.coffee()[:, 90:490],
         "camera": data.camera()[50:306, 100:356],
         "astronaut": data.astronaut()[10:230, 115:335],
-        "coffee": data.coffee()[:, 90:490],
         "cat": data.chelsea()[:, 80:380],
     }
-    return {name: as_bytes(resize(grey(crop), (112, 112))) for name, crop in crops.items()}
+    return {name: as_bytes(resize(grey(crop), (OBJECT_SIDE, OBJECT_SIDE))) for name, crop in crops.items()}
 
 
 def read_all(paths):
@@ -146,12 +146,16 @@ def textures(options):
     """Fig. 3: two samples of each texture, near it in their histograms and far from it in their pixels."""
     rows = []
     for name, image in options.textures.items():
+        image = image[: options.side, : options.side]
         rows.append([(name, image)])
-        for sample in synth.textures(image, 2, rng=options.seed, **options.sampling):
-            error = synth.compare(image, sample, wrap=True).mean["l1"]
-            rows[-1].append((f"histogram error {error:.4f}, RMS {rms(image, sample):.0f}", sample))
-        print(name, *(title for title, _ in rows[-1][1:]), sep="; ")
-    return sheet(rows, 2.6)
+        for filters, count in (("ica", 2), ("pca", 1)):
+            for sample in synth.textures(image, count, filters=filters, rng=options.seed, **options.sampling):
+                error = synth.compare(image, sample).mean["l1"]
+                rows[-1].append(
+                    (f"{filters.upper()}: error {error:.3f}, RMS {rms(image, sample):.0f}", sample)
+                )
+        print(name, *(title for title, _ in rows[-1][1:]), sep="; ", flush=True)
+    return sheet(rows)
 
 
 def scenes(objects):
@@ -168,62 +172,38 @@ def scenes(objects):
         yield name, image, free
 
 
-def draw_objects(image, free, seeds, filters, **sampling):
-    model = synth.analyze(image, fixed=~free, quality=sampling["quality"], filters=filters)
+def draw_objects(image, free, count, options):
+    """Titled samples: ``count`` with independent filters, and then one with principal filters."""
     # The free pixels are blanked, so only the model can tell the sampler about them.
-    blank = image * (~free if image.ndim == 2 else ~free[..., None])
-    return [synth.object(blank, model=model, rng=seed, **sampling) for seed in seeds]
-
-
-def titled(samples, image, free, prefix=""):
-    return [(f"{prefix}{psnr(image, sample, free):.1f} dB", sample) for sample in samples]
-
-
-def spread(samples, free):
-    return np.mean([rms(*pair, free) for pair in combinations(samples, 2)])
-
-
-def first_row(name, image, free, options):
-    trace = synth.Trace(frame_count=2)
-    synth.object(image, fixed=~free, rng=options.seed, trace=trace, **options.sampling | {"sweeps": 1})
-    boundary = np.where(free[..., None], FREE_COLOUR, np.atleast_3d(to_display(image)))
-    return [(name, image), ("Boundary condition", boundary), ("Starting noise", trace.frames[0])]
+    blank, samples = image * (~free if image.ndim == 2 else ~free[..., None]), []
+    for filters, seeds in (("ica", count), ("pca", 1)):
+        model = synth.analyze(image, fixed=~free, quality=options.quality, filters=filters)
+        for seed in range(options.seed, options.seed + seeds):
+            sample = synth.object(blank, model=model, rng=seed, **options.sampling)
+            samples.append((f"{filters.upper()}: {psnr(image, sample, free):.1f} dB", sample))
+    return samples
 
 
 def one_object(options):
-    """Fig. 4: an object from its boundary and noise, and independent against principal filters."""
-    seeds, rows, scores = range(options.seed, options.seed + 3), [], defaultdict(list)
-    for index, (name, image, free) in enumerate(scenes(options.objects)):
-        learn = partial(synth.learn_filters, image, sizes=options.sizes, rng=options.seed)
-        runs = {
-            "k-means": {"filters": "kmeans"},
-            "k-means, warm": {"filters": "kmeans", "final_temperature": options.warmth},
-            "Independent": {"filters": learn("ica")},
-            "Principal": {"filters": learn("pca")},
-        }
-        if index == 0:
-            rows.append(first_row(name, image, free, options))
-        for label, changes in runs.items():
-            samples = draw_objects(image, free, seeds, **options.sampling | changes)
-            scores[label] += [(psnr(image, sample, free), spread(samples, free)) for sample in samples]
-            if index == 0:
-                rows.append(titled(samples, image, free, f"{label}: "))
-    print(f"Medians over {len(options.objects)} objects and {len(seeds)} seeds, on the free pixels")
-    for label, values in scores.items():
-        print("{:14} PSNR {:4.1f} dB, RMS between samples {:4.1f}".format(label, *np.median(values, 0)))
-    return sheet(rows, 2.4)
+    """Fig. 4: the first object from its boundary and noise, by independent and by principal filters."""
+    name, image, free = next(scenes(options.objects))
+    trace = synth.Trace(frame_count=2)
+    synth.object(image, fixed=~free, rng=options.seed, trace=trace, **options.sampling, sweeps=1)
+    boundary = np.where(free[..., None], FREE_COLOUR, np.atleast_3d(to_display(image)))
+    given = [(name, image), ("Boundary condition", boundary), ("Starting noise", trace.frames[0])]
+    samples = draw_objects(image, free, 3, options)
+    spread = np.mean([rms(a, b, free) for (_, a), (_, b) in combinations(samples[:3], 2)])
+    print(name, *(title for title, _ in samples), f"RMS between the ICA samples {spread:.1f}", sep="; ")
+    return sheet([given, samples], 2.4)
 
 
 def more_objects(options):
-    """Fig. 5: three samples of each object, shown without its boundary."""
-    rows = []
-    for name, image, free in scenes(options.objects):
-        samples = draw_objects(image, free, range(options.seed, options.seed + 3), **options.sampling)
-        box = np.ix_(free.any(1), free.any(0))
-        rows.append(
-            [(title, pixels[box]) for title, pixels in [(name, image), *titled(samples, image, free)]]
-        )
-        print(name, *(title for title, _ in rows[-1][1:]), sep="; ")
+    """Fig. 5: samples of the other objects, shown without their boundaries."""
+    rows, all_scenes = [], list(scenes(options.objects))
+    for name, image, free in all_scenes[1:] or all_scenes:
+        box, samples = np.ix_(free.any(1), free.any(0)), draw_objects(image, free, 2, options)
+        rows.append([(title, pixels[box]) for title, pixels in [(name, image), *samples]])
+        print(name, *(title for title, _ in samples), sep="; ", flush=True)
     return sheet(rows)
 
 
@@ -246,12 +226,11 @@ def main():
     parser.add_argument("--objects", nargs="+", metavar="PATH", help="images or folders, for Figs. 4 and 5")
     parser.add_argument("--quality", default="normal")
     parser.add_argument("--distance", default="wasserstein", help="l1 and l2 are the paper's")
-    parser.add_argument("--filters", default="kmeans", help="a kind or a saved bank, for Figs. 3 and 5")
-    parser.add_argument("--sizes", type=int, nargs="+", default=[3, 5, 7, 9, 11], help="of Fig. 4's banks")
-    parser.add_argument("--warmth", type=float, default=0.001, help="Fig. 4's raised final temperature")
+    parser.add_argument("--sampler", default="gibbs", help="transport is ten times as fast")
+    parser.add_argument("--side", type=int, default=TEXTURE_SIDE, help="Fig. 3 takes each texture's corner")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    options.sampling = {name: getattr(options, name) for name in ("quality", "distance", "filters")}
+    options.sampling = {name: getattr(options, name) for name in ("quality", "distance", "sampler")}
     try:
         if min(options.figures) <= 3:
             options.textures = read_all(options.textures) if options.textures else sample_textures()

@@ -22,6 +22,15 @@ def test_the_shape_comes_back_and_the_border_stays():
     assert np.array_equal(sample, FACE)
 
 
+@pytest.mark.parametrize("code", [np.int16(-32768), np.float32("nan")])
+def test_pixels_without_data_stay_and_spoil_nothing(code):
+    gaps = X + Y < 12
+    heights = np.where(gaps, code, FACE.astype(code.dtype) + 500)
+    sample = synth.object(synth.Image(heights, no_data=float(code)), quality="draft", rng=0)
+    np.testing.assert_array_equal(sample[gaps], heights[gaps])
+    assert np.sqrt(np.mean((sample - heights.astype(float))[~gaps] ** 2)) < 0.4 * FACE.std()
+
+
 @pytest.mark.parametrize("distance", ["wasserstein", "l1"])
 @pytest.mark.parametrize("image", [FACE, np.dstack([FACE, FACE[::-1], FACE // 2]) / np.float32(7)])
 def test_only_the_model_and_the_fixed_pixels_reach_the_sampler(run, tmp_path, image, distance):

@@ -1,18 +1,20 @@
 """Objects: the same sampler, with fixed pixels as its boundary condition."""
 
 import os
+from dataclasses import replace
 from numbers import Integral
 from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import ndimage
 
 from synth import parallel
 from synth.errors import InputError, check_number
 from synth.files import PathLike
 from synth.images import Image, as_mask
 from synth.model.analysis import build_model
-from synth.model.exemplar import MIN_SIDE, Exemplar, as_image
+from synth.model.exemplar import MIN_SIDE, Exemplar, as_image, with_data
 from synth.model.model import Model
 from synth.model.recipes import OBJECT
 from synth.synthesis.options import Options, takes_options
@@ -42,7 +44,16 @@ def _without_hidden_colours(image: Image) -> Image:
     return Image(image.pixels * (image.pixels[..., -1:] != 0), True, image.icc_profile)
 
 
+def _gaps(image: Image) -> np.ndarray:
+    """The pixels that hold a code for missing data."""
+    return ~with_data(image, np.ones(image.pixels.shape[:2], bool))
+
+
 def object_model(image: Image, fixed: np.ndarray, settings: Settings) -> Model:
+    if (gaps := _gaps(image)).all():
+        raise InputError("the object has no data")
+    nearest = ndimage.distance_transform_cdt(gaps, return_distances=False, return_indices=True)
+    image = replace(image, pixels=image.pixels[*nearest], no_data=None)
     exemplar = Exemplar(_without_hidden_colours(as_image(image, min_side=MIN_SIDE)))
     return build_model([exemplar], settings.recipe(OBJECT), fixed=fixed)
 
@@ -74,7 +85,7 @@ def object(
     Returns
     -------
     ndarray
-        Like `image`, with the fixed pixels bit for bit.
+        Like `image`, with the fixed pixels, and any that have no data, bit for bit.
     """
     settings = Settings.of(options)
     checked = as_image(image, min_side=MIN_SIDE, allow_nan=True)
@@ -97,6 +108,8 @@ def object(
         pixels = _without_hidden_colours(
             Image(checked.pixels, model.has_alpha and checked.channels > 1)
         ).pixels
-        result = sample_free(model, pixels, ~kept, "frame", settings.recipe(OBJECT), settings)
-    result[kept] = checked.pixels[kept]
+        # A code for missing data is no value to build on, so its pixels are sampled and then put back.
+        gaps = _gaps(checked)
+        result = sample_free(model, pixels, ~kept | gaps, "frame", settings.recipe(OBJECT), settings)
+    result[kept | gaps] = checked.pixels[kept | gaps]
     return result
