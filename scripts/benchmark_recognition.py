@@ -220,10 +220,7 @@ class Benchmark:
         yield ["Data set", "Training", "Trials", "Generic", "Discriminative", "Gain"]
         for name, train, preset, trials in [
             ("ORL", 3, "face", 10),
-            ("Brodatz-40", 8, "texture", 10),
-            ("Brodatz-112", 32, "texture", 2),
-            ("KTH-TIPS", 5, "texture", 40),
-            ("Scenes", 100, "scene", 2),
+            ("KTH-TIPS", 5, "texture", 10),
         ]:
             generic = self.percentages(name, train, trials, Learner(preset, "generic"))
             learned = self.percentages(name, train, trials, Learner(preset, "discriminative"))
