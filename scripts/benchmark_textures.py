@@ -1,11 +1,13 @@
 """Score and time texture synthesis beside plenoptic, Heeger-Bergen and G'MIC, on one thread each.
 
-    python scripts/benchmark_textures.py DATA OUT [--seeds 3] [--only NAME ...] [--fresh-peers]
+    python scripts/benchmark_textures.py DATA OUT ROW... [--seeds 1]
 
-DATA holds textures/grey, textures/colour, photos/regular, photos/motifs and photos/ground, and for --held-out
-also brodatz, kth_tips and vistex. A row is named SUITE-QUALITY or SUITE-gmic, such as grey-normal. OUT gets
-results.json, a contact sheet for each row, and a plot. Rows that --only leaves out are read from an earlier
-results.json. plenoptic takes over a minute an image, so it runs on three, and only once unless asked again.
+A row is SUITE-METHOD, such as grey-normal. The suites are grey, colour, photos, neural, brodatz, kth,
+vistex, and large, whose samples are 1024x1024. The methods are draft, normal, best, new, whole and gmic; for
+grey also plenoptic, which runs on three images, and heeger; and for neural also published.
+
+DATA holds textures/grey, textures/colour, photos/motifs, photos/ground, neural, brodatz,
+kth_tips and vistex. OUT gets a contact sheet for each row, and a plot. Its results.json keeps earlier rows.
 """
 
 import os
@@ -15,7 +17,6 @@ os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 import argparse
 import json
 import time
-from functools import partial
 from pathlib import Path
 
 import judge
@@ -28,35 +29,50 @@ from scipy.ndimage import gaussian_filter
 import synth
 
 QUALITIES = ("draft", "normal", "best")
-PLENOPTIC_IMAGES = slice(0, None, 5)
-CLEAN_FLAW = 1.15
+LARGE = 1024
+VISTEX = ("Fabric.0007", "Fabric.0015", "Grass.0001", "Leaves.0016", "Stone.0004", "Wood.0002")
+SUITES = {
+    "grey": ("L", 256, ["textures/grey/*.png"]),
+    "colour": ("RGB", 256, ["textures/colour/*.png"]),
+    "photos": ("RGB", 512, ["photos/motifs/*.png", "photos/ground/*.png"]),
+    "neural": ("RGB", 256, ["neural/*[!e].jpg"]),
+    "published": ("RGB", 256, ["neural/*-sample.jpg"]),
+    "brodatz": ("L", 256, [f"brodatz/D{number}.gif" for number in range(7, 112, 10)]),
+    "kth": ("L", 256, ["kth_tips/*/*scale_5_im_5*"]),
+    "vistex": ("RGB", 256, [f"vistex/{name}.png" for name in VISTEX]),
+    "large": ("RGB", 512, [f"vistex/{name}.png" for name in ("Bark.0008", "Food.0005")]),
+}
 
 
-def suites(data: Path, held_out: bool) -> dict[str, list[np.ndarray]]:
-    def read(paths, mode):
-        images = [np.asarray(Image.open(path).convert(mode)) for path in paths]
-        corners = [[max(0, (side - 256) // 2) for side in image.shape[:2]] for image in images]
-        return [image[y : y + 256, x : x + 256] for image, (y, x) in zip(images, corners, strict=True)]
+def read_suite(data: Path, name: str) -> list[np.ndarray]:
+    """The suite's images, cropped about the middle to its greatest side."""
+    mode, most, patterns = SUITES[name]
+    images = []
+    for pattern in patterns:
+        for path in sorted(data.glob(pattern), key=lambda path: str(path).replace("-sample", "")):
+            image = np.asarray(Image.open(path).convert(mode))
+            y, x = (max(0, (side - most) // 2) for side in image.shape[:2])
+            images.append(image[y : y + most, x : x + most])
+    return images
 
-    found = {
-        name: read(sorted((data / "textures" / name).glob("*.png")), mode)
-        for name, mode in (("grey", "L"), ("colour", "RGB"))
+
+def synthesizer(data: Path, method: str, shape: tuple[int, int] | None):
+    """A function from an exemplar and a seed to a sample."""
+    published = iter(read_suite(data, "published"))
+    others = {
+        "gmic": lambda exemplar, _: peers.gmic(exemplar, shape),
+        "heeger": lambda exemplar, _: peers.heeger_bergen(exemplar),
+        "plenoptic": lambda exemplar, _: peers.plenoptic(exemplar),
+        "published": lambda *_: next(published),
     }
-    for name in ("regular", "motifs", "ground"):
-        paths = sorted((data / "photos" / name).glob("*.png"))
-        found[name] = [np.asarray(Image.open(path).convert("RGB")) for path in paths]
-    if held_out:
-        found["brodatz"] = read([data / f"brodatz/D{number}.gif" for number in range(7, 112, 10)], "L")
-        found["kth_tips"] = read(
-            [sorted(folder.iterdir())[40] for folder in sorted((data / "kth_tips").iterdir())], "L"
-        )
-        names = ("Fabric.0007", "Fabric.0015", "Grass.0001", "Leaves.0016", "Stone.0004", "Wood.0002")
-        found["vistex"] = read([data / f"vistex/{name}.png" for name in names], "RGB")
-    return found
+    options = {"quality" if method in QUALITIES else "motifs": method, "threads": 1}
+    return others.get(
+        method, lambda exemplar, seed: synth.texture(exemplar, shape, rng=100 + seed, **options)
+    )
 
 
 def contact_sheet(path: Path, exemplars: list[np.ndarray], samples: list[np.ndarray]) -> None:
-    side = max(max(exemplar.shape[:2]) for exemplar in exemplars) + 4
+    side = max(max(image.shape[:2]) for image in exemplars + samples) + 4
     sheet = Image.new("RGB", (7 * side, -(-len(samples) // 7) * 2 * side), "white")
     for index, pair in enumerate(zip(exemplars, samples, strict=True)):
         for row, picture in enumerate(pair):
@@ -73,118 +89,71 @@ def layout(exemplar: np.ndarray, sample: np.ndarray) -> float:
     )
 
 
-def scores(exemplar: np.ndarray, sample: np.ndarray, tiles: bool = True) -> dict[str, float]:
-    found = judge.scores(exemplar, sample, tiles=tiles)
-    return {**found, "clean": float(found["flaw"] <= CLEAN_FLAW), "layout": layout(exemplar, sample)}
+def scores(exemplar: np.ndarray, sample: np.ndarray, tiles: bool) -> dict[str, float]:
+    if sample.shape != exemplar.shape:
+        return judge.scores(exemplar, sample, ("distance", "copied"))
+    return {**judge.scores(exemplar, sample, tiles=tiles), "layout": layout(exemplar, sample)}
 
 
-def run(
-    name: str, make, exemplars: list[np.ndarray], seeds: int, out: Path, tiles: bool = True
-) -> list[dict[str, float]]:
-    rows, samples = [], []
-    for seed in range(seeds):
+def run(row: str, data: Path, seeds: int, out: Path) -> list[dict[str, float]]:
+    suite, method = row.split("-")
+    exemplars = read_suite(data, suite)[:: 5 if method == "plenoptic" else 1]
+    make = synthesizer(data, method, (LARGE, LARGE) if suite == "large" else None)
+    is_ours, results, samples = method in (*QUALITIES, "new", "whole"), [], []
+    for seed in range(seeds if is_ours else 1):
         for exemplar in exemplars:
             started = time.perf_counter()
             samples.append(make(exemplar, seed))
             seconds = time.perf_counter() - started
-            rows.append({"seconds": seconds, **scores(exemplar, samples[-1], tiles)})
-    contact_sheet(out / f"{name}.png", exemplars, samples[: len(exemplars)])
-    return rows
-
-
-def run_plenoptic(exemplars: list[np.ndarray], out: Path) -> list[dict[str, float]]:
-    rows, samples = [], []
-    for exemplar in exemplars:
-        seconds, pictures = zip(*peers.plenoptic_steps(exemplar), strict=True)
-        curve = np.array(
-            judge.distances(exemplar.astype(float), [picture.astype(float) for picture in pictures])
-        )
-        soon = seconds[np.argmax(curve <= 1.05 * curve[-1])]
-        rows.append({"seconds": seconds[-1], **scores(exemplar, pictures[-1]), "within_5_percent": soon})
-        samples.append(pictures[-1])
-    contact_sheet(out / "plenoptic.png", exemplars, samples)
-    return rows
+            # Not all peers tile, so their edges are not held against them.
+            results.append({"seconds": seconds, **scores(exemplar, samples[-1], tiles=is_ours)})
+    contact_sheet(out / f"{row}.png", exemplars, samples[: len(exemplars)])
+    return results
 
 
 def summarize(rows: list[dict[str, float]]) -> dict[str, float]:
-    middle = {"seconds": np.median, "seam": np.median, "within_5_percent": np.median}
+    middle = {"seconds": np.median, "seam": np.median}
     return {key: float(middle.get(key, np.mean)([row[key] for row in rows])) for key in rows[0]}
 
 
 def plot(summary: dict[str, dict[str, float]], path: Path) -> None:
-    figure = Figure((7, 4.2), layout="constrained")
-    axes = figure.subplots()
-    ours = [summary[f"grey-{quality}"] for quality in QUALITIES if f"grey-{quality}" in summary]
-    axes.plot([row["seconds"] for row in ours], [row["distance"] for row in ours], color="C0")
-    labels = {f"grey-{quality}": f"synth {quality}" for quality in QUALITIES}
-    labels |= {"plenoptic": "plenoptic (3 images)", "heeger-bergen": "Heeger-Bergen", "grey-gmic": "G'MIC"}
-    for name in labels.keys() & summary.keys():
-        place, copied = (summary[name]["seconds"], summary[name]["distance"]), summary[name]["copied"]
-        axes.scatter(*place, color="C0" if "synth" in labels[name] else "C3" if copied > 0.05 else "0.3")
-        axes.annotate(
-            f"{labels[name]}\ncopied {copied:.0%}",
-            place,
-            xytext=(6, -24 if name == "grey-gmic" else 4),
-            textcoords="offset points",
-        )
-    axes.set(xscale="log", xlim=(0.08, 600), ylim=(0, 1), xlabel="Seconds on one thread, 256x256 grey")
-    axes.set_ylabel("Distance from the exemplar (lower is better)")
-    figure.savefig(path, dpi=110)
+    figure = Figure((10, 4), layout="constrained")
+    peer_names = {"plenoptic": "plenoptic", "heeger": "Heeger-Bergen", "gmic": "G'MIC"}
+    panels = {"grey": "256x256 grey", "large": f"{LARGE}x{LARGE} colour"}
+    for axes, (suite, title) in zip(figure.subplots(1, 2, sharey=True), panels.items(), strict=True):
+        rows = {name.split("-")[1]: row for name, row in summary.items() if name.startswith(suite)}
+        ours = [rows[quality] for quality in QUALITIES if quality in rows]
+        axes.plot([row["seconds"] for row in ours], [row["distance"] for row in ours], color="C0")
+        for method, row in rows.items():
+            place = row["seconds"], row["distance"]
+            colour = "C3" if row["copied"] > 0.05 else "0.3" if method in peer_names else "C0"
+            axes.scatter(*place, color=colour)
+            label = f"{peer_names.get(method, method)}\ncopied {row['copied']:.0%}"
+            offset = 5, -24 if method == "gmic" else 4
+            axes.annotate(label, place, xytext=offset, textcoords="offset points")
+        axes.set(xscale="log", xmargin=0.25, ylim=(0, 1), xlabel="Seconds on one thread", title=title)
+    figure.axes[0].set_ylabel("Distance from the exemplar (lower is better)")
+    figure.savefig(path, dpi=100)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--only", nargs="*", metavar="NAME", help="rows to run, such as grey-normal")
-    parser.add_argument("--held-out", action="store_true", help="add images that nothing was tuned on")
-    parser.add_argument("--fresh-peers", action="store_true")
+    parser.add_argument("rows", nargs="*", metavar="ROW")
+    parser.add_argument("--seeds", type=int, default=1)
     options = parser.parse_args()
-    out, images = options.out, suites(options.data, options.held_out)
-    out.mkdir(parents=True, exist_ok=True)
-    saved = out / "results.json"
+    options.out.mkdir(parents=True, exist_ok=True)
+    saved = options.out / "results.json"
     results = json.loads(saved.read_text()) if saved.exists() else {}
-
-    def ours(quality, exemplar, seed):
-        return synth.texture(exemplar, quality=quality, rng=100 + seed, threads=1)
-
-    jobs = {
-        f"{suite}-{quality}": partial(
-            run, f"{suite}-{quality}", partial(ours, quality), exemplars, options.seeds, out
-        )
-        for suite, exemplars in images.items()
-        for quality in QUALITIES
-    }
-    others = {
-        "plenoptic": partial(run_plenoptic, images["grey"][PLENOPTIC_IMAGES], out),
-        "heeger-bergen": partial(
-            run, "heeger-bergen", lambda x, _: peers.heeger_bergen(x), images["grey"], 1, out
-        ),
-    }
-    # G'MIC's pictures do not tile, so their edges are not held against them.
-    others |= {
-        f"{suite}-gmic": partial(run, f"{suite}-gmic", lambda x, _: peers.gmic(x), exemplars, 1, out, False)
-        for suite, exemplars in images.items()
-    }
-    jobs |= others
-    due = [name for name in jobs if name not in others or options.fresh_peers or name not in results]
-    synth.texture(images["colour"][0][:32, :32], rng=0)  # Compilation is not timed.
-    for name in due if options.only is None else options.only:
-        results[name] = jobs[name]()
+    synth.texture(synth.example("pavers"), 64, motifs="whole", quality="draft")  # Compilation is not timed.
+    for row in options.rows:
+        results[row] = run(row, options.data, options.seeds, options.out)
         saved.write_text(json.dumps(results))
-
     summary = {name: summarize(rows) for name, rows in results.items()}
     for name, row in summary.items():
-        speed = (
-            f"{summary['plenoptic']['seconds'] / row['seconds']:6.1f}x plenoptic"
-            if "plenoptic" in summary
-            else ""
-        )
-        print(f"{name:16}", *(f"{key} {value:.4f}" for key, value in row.items()), speed, sep="  ")
-    plot(summary, out / "distance_against_time.png")
+        print(f"{name:17}", *(f"{key} {value:.3f}" for key, value in row.items()), sep="  ")
+    plot(summary, options.out / "distance-against-time.png")
 
 
 if __name__ == "__main__":

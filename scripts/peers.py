@@ -3,8 +3,6 @@
 import os
 import subprocess
 import tempfile
-import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -16,24 +14,19 @@ def to_bytes(values: np.ndarray) -> np.ndarray:
     return np.rint(np.clip(values, 0, 255)).astype(np.uint8)
 
 
-def plenoptic_steps(exemplar: np.ndarray, every: int = 5) -> Iterator[tuple[float, np.ndarray]]:
-    """Run plenoptic's documented recipe, yielding the seconds so far and the picture every few steps."""
+def plenoptic(exemplar: np.ndarray) -> np.ndarray:
+    """Run plenoptic's documented recipe."""
     import plenoptic as po
     import torch
 
     torch.manual_seed(0)
-    started = time.perf_counter()
     image = torch.tensor(exemplar / 255, dtype=torch.float32)[None, None]
     model = po.models.PortillaSimoncelli(image.shape[-2:])
     metamer = po.Metamer(image, model, loss_function=po.loss.portilla_simoncelli_loss_factory(model, image))
     options = {"max_iter": 10, "max_eval": 10, "history_size": 100, "line_search_fn": "strong_wolfe", "lr": 1}
     metamer.setup(optimizer=torch.optim.LBFGS, optimizer_kwargs=options)
-    seconds = 0.0
-    for _ in range(100 // every):
-        metamer.synthesize(max_iter=every)
-        seconds += time.perf_counter() - started
-        yield seconds, to_bytes(metamer.metamer.detach()[0, 0].numpy() * 255)
-        started = time.perf_counter()
+    metamer.synthesize(max_iter=100)
+    return to_bytes(metamer.metamer.detach()[0, 0].numpy() * 255)
 
 
 def heeger_bergen(exemplar: np.ndarray, rounds: int = 5) -> np.ndarray:

@@ -16,10 +16,14 @@ a clean pattern never varies, and hold the sample to zero there."""
 
 
 def disc(channels: int, area: float, colour_area: float) -> np.ndarray:
-    """The taps within a squared radius of ``area``; of ``area * colour_area`` after the first channel."""
+    """The taps within a squared radius of ``area``; of ``area * colour_area`` for the next two channels.
+
+    Later channels, as in a set of maps, are fainter still and get a third of that.
+    """
     radius = int(np.sqrt(area + 1e-6))
     squares = np.arange(-radius, radius + 1) ** 2
-    areas = np.array([area] + [max(area * colour_area, 1)] * (channels - 1))
+    shares = [colour_area if channel < 3 else colour_area / 3 for channel in range(1, channels)]
+    areas = np.array([area, *(max(area * share, 1) for share in shares)])
     return squares[:, None] + squares <= areas[:, None, None] + 1e-6
 
 

@@ -66,13 +66,14 @@ TEXTURE = {
         levels_per_octave=2.5,
     ),
     "normal": Recipe(
-        Schedule((38, 90, 145, 145, 200, 400), detail=0.25),
-        filters=(950, 2000, 3000),
+        Schedule((38, 60, 160, 240, 300), detail=0.15),
+        filters=(950, 1500, 3000),
         filters_per_pixel=0.48,
         grey_share=0.85,
         area=(5, 14, 20, 22),
         group=23,
         windows_per_filter=3,
+        whitening=0.37,
     ),
     # Long runs at an eighth of the size would let one stretch of the exemplar's layout take over.
     "best": Recipe(
