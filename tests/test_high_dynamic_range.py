@@ -6,6 +6,7 @@ import pytest
 import synth
 from synth.archive import load_archive, save_archive
 from synth.model.channels import fit_channels
+from synth.model.file import KIND, VERSION
 
 SHARES = [0.05, 0.25, 0.5, 0.75, 0.95]
 QUICK = {"rng": 0, "quality": "draft"}
@@ -46,9 +47,9 @@ def test_8_bits_saved_as_16_give_the_same_sample(gravel):
 def test_a_model_keeps_and_checks_its_curve(spotted, tmp_path):
     synth.analyze(spotted, quality="draft").save(path := tmp_path / "model.npz")
     assert np.array_equal(synth.texture(synth.Model.load(path), **QUICK), synth.texture(spotted, **QUICK))
-    saved = load_archive(path, "synthesis model", 1)
+    saved = load_archive(path, KIND, VERSION)
     for curve in ([0.0, 1, 0.5, 0], [0.0, 1e200, 0.5, 1]):
-        save_archive(path, "synthesis model", 1, saved.metadata, saved.arrays | {"curve_0": np.array(curve)})
+        save_archive(path, KIND, VERSION, saved.metadata, saved.arrays | {"curve_0": np.array(curve)})
         with pytest.raises(synth.InputError, match="impossible"):
             synth.Model.load(path)
 

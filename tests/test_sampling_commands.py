@@ -51,7 +51,7 @@ def test_the_output_keeps_depth_and_profile_and_records_how_it_was_made(run, gra
         assert np.array_equal(out.pixels, synth.texture(pixels, (20, 30), rng=5, quality="draft", sweeps=2))
         assert (out.icc_profile, out.text["seed"], "Author" in out.text) == (profile, "5", False)
         expected = {"command": "texture", "size": "30x20", "quality": "draft", "sweeps": 2}
-        assert json.loads(out.text["settings"]) == expected | {"distance": "wasserstein"}
+        assert json.loads(out.text["settings"]) == expected | {"distance": "wasserstein", "motifs": "mixed"}
 
 
 def test_every_option_of_the_api_is_on_the_command_line(run):

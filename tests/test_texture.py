@@ -18,7 +18,7 @@ def tinted(grey):
 def test_a_sample_is_new_tiles_and_has_the_histograms(gravel):
     trace = synth.Trace()
     sample = synth.texture(gravel, 128, rng=0, trace=trace).astype(float)
-    assert trace.error < 0.02
+    assert trace.error < trace.halves_error / 2
     assert abs(sample.mean() - gravel.mean()) < 2 and abs(sample.std() / gravel.std() - 1) < 0.05
     assert abs(np.corrcoef(sample[:96, :96].ravel(), gravel.ravel())[0, 1]) < 0.3
     for rows in (sample, sample.T):
@@ -181,7 +181,7 @@ def test_match_reaches_its_tolerance_or_says_how_close_it_came(gravel):
         (np.zeros(99), "shape"),
         (np.zeros((20, 20), complex), "real numbers"),
         (synth.Image(np.zeros((20, 20, 4), np.uint8), True), "wholly transparent"),
-        ("gravel.png", "read_image"),
+        ("missing.png", "No such file"),
         ([], "at least one"),
         ([X.astype(np.int16), X.astype(np.uint8)], "no white in common"),
         ([np.zeros((20, 20, 3)), np.zeros((20, 20, 5))], "3 and of 5 channels"),

@@ -11,7 +11,7 @@ from synth import parallel
 from synth.errors import InputError, check_number
 from synth.images import Image, as_image, to_grey, to_planes
 from synth.model.exemplar import MIN_SIDE, Picture, alike, convert
-from synth.model.model import Model
+from synth.model.model import Model, opened
 from synth.synthesis.layouts import LatticeChoice, Layout
 from synth.synthesis.morph import RAMP_WEIGHTS, between, ramp_through
 from synth.synthesis.options import Options, takes_options
@@ -135,7 +135,7 @@ def mix(
 
     Parameters
     ----------
-    first, second : ndarray, Image or Model
+    first, second : ndarray, Image, Model or path
         The exemplars, at least 16x16. They may differ in size, depth and colour.
     weight : float
         From 0, a sample of `first`, to 1, a sample of `second`.
@@ -157,7 +157,7 @@ def mix(
     """
     settings, weights = Settings.of(options), _weights(weight, steps, ramp)
     reading, layout, stimulus = Reading(scale=scale), Layout(lattice), Stimulus(luminance, contrast)
-    sources = [first, second]
+    sources = [opened(first), opened(second)]
     images = [
         one.blank if isinstance(one, Model) else as_image(one, f"exemplar {number}", MIN_SIDE)
         for number, one in enumerate(sources, 1)
