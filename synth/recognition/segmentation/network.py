@@ -12,7 +12,7 @@ _STEPS, _BATCH, _RATE = 300, 256, 0.01
 _NOISE = 0.1
 _DECAY = 0.004
 _SPARSITY = 0.005  # Pulls all of a feature's weights to zero together, so that idle features drop out.
-_PRIOR_POWER = 0.3
+_PRIOR_POWER = 0.5
 _ROWS = 16  # Scored at a time, so that the hidden layer stays in cache.
 
 

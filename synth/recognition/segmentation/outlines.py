@@ -6,7 +6,7 @@ from synth.jit import kernel
 from synth.recognition.blur import blurred
 
 _REACH = 100.0  # The distance in pixels, and the change of value, that each count as one step.
-_CONTRAST = 0.4
+_CONTRAST = 0.3
 _NEARBY = 4.0
 
 

@@ -8,7 +8,7 @@ from synth.jit import kernel
 from synth.recognition.blur import blurred
 from synth.spectral.pyramid import resize
 
-FINE, COARSE = 15, 38
+FINE, COARSE = 15, 40
 """The numbers of features of one plane."""
 
 _BRIGHTNESS_BINS = (-1.2, -0.4, 0.4, 1.2)
@@ -45,14 +45,17 @@ def _differentiate(padded: np.ndarray, sigma: float, out: np.ndarray) -> None:
             out[3, y, x] = xx + yy + (cosine * (xx - yy) + sine * xy) / (power + np.float32(1e-9))
             out[4, y, x] = cosine
             out[5, y, x] = sine
+            out[6, y, x] = xx - yy
+            out[7, y, x] = xy
 
 
 def _shapes(plane: np.ndarray, sigma: float) -> np.ndarray:
-    """The slope; the greatest, the least and the uphill curvature; the squared slope's vector, angle doubled.
+    """The slope; the greatest, the least and the uphill curvature; and two vectors whose angles are doubled.
 
-    The curvatures are the extreme responses of a second derivative over all its turns.
+    The curvatures are the extreme responses of a second derivative over all its turns. The vectors are
+    the squared slope and half the gap between those extremes. Doubled, opposite directions add up.
     """
-    out = np.empty((6, *plane.shape), np.float32)
+    out = np.empty((8, *plane.shape), np.float32)
     _differentiate(np.pad(plane, 1, "edge"), sigma, out)
     return out
 
@@ -65,6 +68,16 @@ def _halved(plane: np.ndarray) -> np.ndarray:
 def _rectified(shapes: np.ndarray) -> list[np.ndarray]:
     """Edges, dark lines and bright lines."""
     return [shapes[0], np.maximum(shapes[1], 0), np.maximum(-shapes[2], 0)]
+
+
+def _lines(shapes: np.ndarray, halve: bool) -> list[np.ndarray]:
+    """How far dark lines, and bright ones, keep their direction. A row of specks does not."""
+    bend, found = shapes[1] + shapes[2], []
+    for strength in (np.maximum(bend, 0), np.maximum(-bend, 0)):
+        votes = (strength * one for one in shapes[6:])
+        cosine, sine = (blurred(_halved(one), 1.5) if halve else blurred(one, 2.5) for one in votes)
+        found.append(np.sqrt(np.sqrt(cosine**2 + sine**2)))
+    return found
 
 
 def describe_plane(plane: np.ndarray) -> Surroundings:
@@ -81,14 +94,15 @@ def describe_plane(plane: np.ndarray) -> Surroundings:
         fine += list(shapes[:4])
         for votes in map(_halved, _rectified(shapes)):
             coarse += [blurred(votes, sigma), blurred(votes, 2.5 * sigma)]
-        cosine, sine, power = (blurred(_halved(one), sigma) for one in (*shapes[4:], shapes[0] ** 2))
+        cosine, sine, power = (blurred(_halved(one), sigma) for one in (*shapes[4:6], shapes[0] ** 2))
         alignment = np.sqrt(cosine**2 + sine**2)
         coarse += [alignment / (power + 1e-6), np.sqrt(alignment)]
+    coarse += _lines(shapes, halve=True)
     shapes = _shapes(_halved(softer), 1.5)
+    coarse += _lines(shapes, halve=False)
     coarse += [*shapes[:4], *(blurred(votes, sigma) for votes in _rectified(shapes) for sigma in (3, 7.5))]
     brightness = _halved(soft) - background
     for edge in _BRIGHTNESS_BINS:
         votes = (brightness - edge).clip(-0.4, 0.4)
         coarse += [blurred(votes, 2), blurred(votes, 6)]
-    coarse += [np.abs(near - background), blurred(np.abs(brightness), 12)]
     return Surroundings(fine, coarse)
