@@ -77,5 +77,5 @@ def repeating_part(values: np.ndarray, phases: np.ndarray, shape: tuple[int, ...
 
 def look_up(table: np.ndarray, phases: np.ndarray) -> np.ndarray:
     """Interpolate each channel of a table at (periods, ...) phases."""
-    places = [phase % 1 * side for phase, side in zip(phases, table.shape[1:], strict=True)]
+    places = [phase * side for phase, side in zip(phases, table.shape[1:], strict=True)]
     return np.array([ndimage.map_coordinates(plane, places, order=1, mode="grid-wrap") for plane in table])

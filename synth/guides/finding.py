@@ -92,7 +92,7 @@ def _repeating_variance(proposal: Proposal, fit: Fit, detail: np.ndarray, usable
     return share * variance if is_certain or (is_ordered and deviations >= _LEAST_DEVIATIONS[periods]) else 0
 
 
-def _fullest_crop(usable: np.ndarray, side: int) -> tuple[slice, ...]:
+def fullest_crop(usable: np.ndarray, side: int) -> tuple[slice, ...]:
     """The box of at most ``side`` pixels each way that holds the most usable ones, nearest the middle."""
     box = []
     for sums in (usable.sum(1), usable.sum(0)):
@@ -109,7 +109,7 @@ def _look(
     shape = planes.shape[1:]
     size = scaled(shape, view.scale)
     shown = np.ones(size, bool) if usable is None else shrink_mask(usable, size)
-    box = _fullest_crop(shown, view.side)
+    box = fullest_crop(shown, view.side)
     if min(size) < _LEAST_SIDE or shown[box].sum() < _LEAST_SIDE**2:
         return None, 0
     planes = resize(planes, size)

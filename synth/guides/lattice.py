@@ -59,16 +59,20 @@ class Lattice:
 
     def guides(self, phases: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean cell at (periods, height, width) phases, and the guide planes there."""
-        expected = np.empty((len(self.cell), *phases.shape[1:]), np.float32)
+        expected, guides = (
+            np.empty((n, *phases.shape[1:]), np.float32) for n in (len(self.cell), self.guide_count)
+        )
         rows = max(1, _BAND_PIXELS // phases.shape[2])
 
         def fill_band(top: int) -> None:
-            expected[:, top : top + rows] = look_up(self.cell, phases[:, top : top + rows])
+            band = np.s_[:, top : top + rows]
+            expected[band] = look_up(self.cell, places := phases[band] - np.floor(phases[band]))
+            angles = np.float32(2 * np.pi) * places.astype(np.float32)
+            waves = (_PHASE_STRENGTH * wave(angles) for wave in (np.cos, np.sin))
+            guides[band] = np.concatenate([_CELL_STRENGTH * expected[band][:_GUIDING_PLANES], *waves])
 
         thread_map(fill_band, range(0, phases.shape[1], rows))
-        angles = (phases - np.floor(phases)).astype(np.float32) * np.float32(2 * np.pi)
-        waves = (_PHASE_STRENGTH * wave(angles) for wave in (np.cos, np.sin))
-        return expected, np.concatenate([_CELL_STRENGTH * expected[:_GUIDING_PLANES], *waves])
+        return expected, guides
 
     def phases_in(self, guides: np.ndarray) -> np.ndarray:
         """The phases that some `guides` stand for, even if they have been shrunk."""

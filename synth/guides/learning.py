@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from synth.guides.cells import bins_of, repeating_part, table_shape
+from synth.guides.cells import bins_of, period_of, repeating_part, table_shape
 from synth.guides.exact import exact_lattice
-from synth.guides.finding import find_lattice
+from synth.guides.finding import find_lattice, fullest_crop
 from synth.guides.lattice import Lattice
 from synth.guides.straightening import sampled_lines
 from synth.guides.weights import weighted
@@ -14,6 +14,8 @@ from synth.guides.wobble import followed, measure_wobble
 from synth.spectral.stack import Stack
 
 _SAMPLED_LINES = 1024
+_TAUGHT_SIDE, _TAUGHT_PERIODS = 1536, 7
+"""Guides triple an exemplar's planes, so of a large one only so many pixels or cells each way are learned."""
 _RIM, _ODD_LINE = 8, 2.5
 """Of this many lines at each edge, one that misses the mean cell by so many times the usual is left out."""
 _PART_SIDE, _MOST_PARTS = 2, 48
@@ -47,19 +49,24 @@ def _along(stack: Stack, phases: np.ndarray) -> tuple[Lattice, Stack]:
 
 
 def learn_lattice(
-    stack: Stack, phases: np.ndarray | None = None, may_be_exact: bool = True
+    stack: Stack, phases: np.ndarray | None = None, alone: bool = True
 ) -> tuple[Lattice | None, list[Stack]]:
     """An exemplar's lattice, which is sought unless its ``phases`` are known, and what is left to learn from.
 
     That is the exemplar itself if it has no lattice, the exemplar with the lattice's guides if it has one,
     and nothing if it is found to repeat exactly.
+    Unless it is ``alone``, another guide will lie over all of it.
     """
     if phases is None:
         if (fit := find_lattice(stack.planes, stack.usable)) is None:
             return None, [stack]
-        if may_be_exact and (exact := exact_lattice(stack, fit)) is not None:
+        if alone and (exact := exact_lattice(stack, fit)) is not None:
             return exact, []
-        phases = followed(fit.phases(*map(np.arange, stack.shape)), fit.basis, stack.planes[0], stack.counted)
+        side = max(_TAUGHT_SIDE, round(_TAUGHT_PERIODS * period_of(fit.basis))) if alone else max(stack.shape)
+        y, x = fullest_crop(stack.counted, side)
+        phases = fit.phases(np.arange(stack.shape[0])[y], np.arange(stack.shape[1])[x])
+        stack = Stack(stack.planes[:, y, x], None if stack.usable is None else stack.usable[y, x])
+        phases = followed(phases, fit.basis, stack.planes[0], stack.counted)
         phases -= phases[:, stack.shape[0] // 2, stack.shape[1] // 2, None, None].copy()
     lattice, guided = _along(stack, phases)
     return lattice, [guided]

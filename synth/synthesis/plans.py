@@ -14,8 +14,6 @@ from synth.synthesis.run import sample_canvas
 from synth.synthesis.settings import Settings
 
 _GUIDED_DETAIL = 0.5
-_COARSE_SWEEPS = 0.5
-"""A lattice lays the picture out, so coarse levels need only this share of their sweeps."""
 _SQUEEZES, _SQUEEZED_OCTAVE = (0.75, 1.35), 0.7
 REDRAWN_OCTAVES = 1.0
 
@@ -41,12 +39,6 @@ def _unstrained(model: Model, squeeze: np.ndarray) -> Model:
     )
     pairs = zip(model.levels, scales, strict=True)
     return replace(model, levels=tuple(replace(level, scale=tuple(scale.tolist())) for level, scale in pairs))
-
-
-def _for_lattice(recipe: Recipe) -> Recipe:
-    sweeps = recipe.schedule.sweeps
-    sweeps = (*sweeps[:2], *(_COARSE_SWEEPS * count for count in sweeps[2:]))
-    return replace(recipe, schedule=replace(recipe.schedule, sweeps=sweeps))
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +86,7 @@ class Plan:
                 phases = lattice.phases_on(self.shape, self.wrapping, settings.generator().spawn(1)[0])
             else:
                 phases = lattice.phases_like(self.draft, self.wrapping)
-            model, recipe = _unstrained(model, lattice.squeeze(phases)), _for_lattice(recipe)
+            model = _unstrained(model, lattice.squeeze(phases))
             cells, own = lattice.guides(phases)
             expected = cells if expected is None else cells + expected
             guides = own if guides is None else np.concatenate([own, guides])
