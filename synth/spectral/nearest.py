@@ -95,10 +95,8 @@ def _improve(
                 elif attempt < 5 + guesses:
                     tried = centres[chance * len(centres) >> 31]
                 else:
-                    down, across = (
-                        (chance >> 16) * (2 * reach + 1) >> 15,
-                        (chance & 65535) * (2 * reach + 1) >> 16,
-                    )
+                    down = int((chance >> 16) * (2 * reach + 1) >> 15)
+                    across = int((chance & 65535) * (2 * reach + 1) >> 16)
                     tried, reach = best + (down - reach) * pitch + across - reach, 3 * reach
                 if tried != best and 0 <= tried < len(flat_prices) and flat_prices[tried] > 0:
                     cost = _distance(window, weights, source, tried * channels, source_offsets)
@@ -161,7 +159,7 @@ class WindowSearch:
         prices: np.ndarray | None = None,
     ) -> None:
         self.source, self.radius, self.flat = source, radius, _interleaved(source)
-        self.allowed = np.zeros(source.shape[1:], bool)
+        self.allowed: np.ndarray = np.zeros(source.shape[1:], bool)
         whole = whole_windows(~self.allowed if usable is None else usable, 2 * radius + 1)
         self.allowed[radius : radius + whole.shape[0], radius : radius + whole.shape[1]] = whole
         self.centres = np.flatnonzero(self.allowed)
@@ -237,7 +235,7 @@ class WindowSearch:
             prices = self._prices(matches, fairness)
             search = (prices, tolls, self.centres, guesses, wanted, matches.copy(), matches)
             step, seeds = int(rng.choice([-1, 1])), rng.integers(1 << 62, size=len(bands))
-            jobs = [(*windows, *search, rows, step, seed) for rows, seed in zip(bands, seeds, strict=True)]
+            jobs: list[tuple] = [(*windows, *search, rows, step, seed) for rows, seed in zip(bands, seeds, strict=True)]
             thread_map(lambda job: _improve(*job), jobs)
         return matches
 

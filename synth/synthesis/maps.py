@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from synth.model.channels import fit_channels
 from synth.model.exemplar import MIN_SIDE, Exemplar, with_data
 from synth.model.palette import find_palette
 from synth.synthesis.normals import encoding_of, is_normal_map
-from synth.synthesis.relief import MARGIN, measure_relief, measured_part
+from synth.synthesis.relief import measure_relief
 from synth.synthesis.trace import Trace
 
 Maps = Mapping[str, ImageLike] | Sequence[ImageLike]
@@ -25,11 +26,22 @@ def _label(key: str | int) -> str:
     return key if isinstance(key, str) else f"map {key}"
 
 
+def _grey_channels(pixels: np.ndarray) -> int:
+    """How many of a map's first channels hold one quantity; 0 if it has more than a trace of colour."""
+    if pixels.ndim == 2 or pixels.shape[2] < 3:
+        return 1
+    some = np.nan_to_num(pixels[:: len(pixels) // 256 + 1, :: pixels.shape[1] // 256 + 1, :3].astype(float))
+    tints = np.ptp(some, axis=2)
+    return 3 if tints.mean() <= 0.02 * some.std() and tints.max() <= 0.03 * np.ptp(some) else 0
+
+
 class MapSet:
     """Attributes
     ----------
     maps
         By their keys or indices.
+    greys
+        For each map of one quantity, how many channels repeat it.
     image
         All their channels, in a dtype that holds the values of each.
     usable
@@ -52,6 +64,7 @@ class MapSet:
         self.ends = np.cumsum([one.channels for one in self.maps.values()])
         check_size(height, width, self.ends[-1])
         self.normals = self._normal_keys(normals)
+        self.greys = {key: count for key, one in self.maps.items() if (count := _grey_channels(one.pixels))}
         self.image = Image(np.dstack([one.pixels for one in self.maps.values()]))
         self.usable = np.ones((height, width), bool)
         for one in self.maps.values():
@@ -75,8 +88,9 @@ class MapSet:
             raise InputError("no pixel has data in every map")
         pixels = self.image.pixels.copy()
         pixels[~usable] = pixels[np.unravel_index(usable.argmax(), usable.shape)]
-        for key, part in self._parts(pixels).items():
+        for key, part in zip(self.maps, np.split(pixels, self.ends[:-1], axis=2), strict=True):
             check_image(part, _label(key))
+            part[..., 1 : self.greys.get(key, 0)] = part[..., :1]
         return Exemplar(Image(pixels), usable)
 
     def _parts(self, pixels: np.ndarray) -> dict[Any, np.ndarray]:
@@ -89,64 +103,35 @@ class MapSet:
             trace.frames = [next(iter(self._parts(frame).values())) for frame in trace.frames]
 
     def split(
-        self, pixels: np.ndarray, taught: Exemplar, new: np.ndarray | None = None, wrap: bool = True
+        self,
+        pixels: np.ndarray,
+        taught: Exemplar,
+        new: np.ndarray | None = None,
+        wrap: bool = True,
+        kept: np.ndarray | None = None,
     ) -> dict[str, np.ndarray] | list[np.ndarray]:
         """The maps in ``pixels``, whose ``new`` part is mended to be like the maps in ``taught``.
 
         A map of a few values keeps to those, normals have unit length, and heights agree with them.
+        The other pixels come from ``kept``, if it is given.
         """
-        usable = np.ones(taught.image.pixels.shape[:2], bool) if taught.usable is None else taught.usable
         parts, olds = self._parts(pixels), self._parts(taught.image.pixels)
-        where = np.s_[:, :] if new is None else new
-        smooth = []
-        for key, part in parts.items():
+        where, heights = np.s_[:, :] if new is None else new, []
+        for key, part in parts.items() if new is None or new.any() else ():
             old = Exemplar(Image(olds[key]), taught.usable)
             if key in self.normals:
                 part[where] = encoding_of(old.values[None]).normalize(part[where])
             elif (palette := find_palette([old])) is not None:
                 channels, some = fit_channels([palette.pixels], 3), part if new is None else part[new][None]
                 part[where] = palette.choose(channels.to_units(some), channels, wrap, new is None)
-            else:
-                smooth.append(key)
-        box = measured_part(usable)
-        for key in smooth if self.normals and (new is None or new.any()) else ():
-            normals = next(iter(self.normals))
-            pair = olds[key][box], olds[normals][box]
-            _mend_heights(parts[key], parts[normals], *pair, usable[box], new, wrap)
-        shaped = {
-            key: part if self.maps[key].pixels.ndim == 3 else part[..., 0] for key, part in parts.items()
-        }
+            elif key in self.greys:
+                heights.append(key)
+        for key, normals in product(heights, list(self.normals)[:1]):
+            greys = np.s_[..., : self.greys[key]]
+            if (relief := measure_relief(olds[key][..., 0], olds[normals], taught.usable)) is not None:
+                parts[key][greys] = relief.impose(parts[key][..., 0], parts[normals], new, wrap)[..., None]
+        if kept is not None and new is not None:
+            for part, own in zip(parts.values(), self._parts(kept).values(), strict=True):
+                np.copyto(part, own, where=~new[..., None])
+        shaped = {key: one if self.maps[key].pixels.ndim == 3 else one[..., 0] for key, one in parts.items()}
         return shaped if self.keyed else list(shaped.values())
-
-
-def _mend_heights(
-    heights: np.ndarray,
-    normals: np.ndarray,
-    old_heights: np.ndarray,
-    old_normals: np.ndarray,
-    usable: np.ndarray,
-    new: np.ndarray | None,
-    wrap: bool,
-) -> None:
-    """Bring a map into agreement with the normals in place, if the old one is a height map."""
-    greys = np.s_[..., : 1 if heights.shape[2] < 3 else 3]
-    values, encoding = old_heights[greys][usable].astype(float), encoding_of(old_normals[usable][None])
-    # A lossy format leaves a trace of colour in a grey map.
-    if np.ptp(values, axis=1).mean() > 0.2 * values.std():
-        return
-    if (relief := measure_relief(old_heights[greys].mean(2), encoding.slopes(old_normals), usable)) is None:
-        return
-    new = np.ones(heights.shape[:2], bool) if new is None else new
-    spans = (np.flatnonzero(new.any(axis)) for axis in (1, 0))
-    box = tuple(slice(max(span[0] - MARGIN, 0), span[-1] + 1 + MARGIN) for span in spans)
-    part, inside = heights[box][greys], new[box]
-    # Pixels without data must not count as cliffs.
-    before = np.nan_to_num(part.mean(2, dtype=float)).clip(
-        *np.quantile(part[inside], [0, 1]) + [-1, 1] * values.std(keepdims=True)[0]
-    )
-    after = relief.impose(
-        before, np.nan_to_num(encoding.slopes(normals[box])), inside, wrap and inside.shape == new.shape
-    )
-    mended = part[inside] + (after - before)[inside, None]
-    mended = mended.clip(part[inside].min(), part[inside].max())
-    part[inside] = mended if heights.dtype.kind == "f" else np.rint(mended)

@@ -12,13 +12,16 @@ import numpy as np
 from scipy import fft, ndimage
 
 from synth.spectral.pyramid import spread
+from synth.synthesis.normals import Encoding, encoding_of
 
-_BLURS = (0, 0.7, 1.4, 2.8, 5.6)
-"""The bands lie between Gaussian blurs of these widths."""
-MARGIN = 24
+_OCTAVES = 0, 1, 2, 3
+"""The middles of the bands, in halvings of the highest frequency."""
+_MARGIN = 24
 _MEASURED_SIDE = 384
 _LEAST_AGREEMENT = 0.3
 _FEATHER = 3
+_OVERLAP = 0.85
+"""The bands overlap, so each must be cut a little further than its own measure asks."""
 
 
 def _bands(heights: np.ndarray, slopes: np.ndarray) -> Iterator[np.ndarray]:
@@ -27,11 +30,9 @@ def _bands(heights: np.ndarray, slopes: np.ndarray) -> Iterator[np.ndarray]:
     down, across = (np.linspace(0, np.pi, side, False, dtype=np.float32) ** 2 for side in heights.shape)
     spectra = fft.dctn(np.array([heights, divergence]), axes=(1, 2))
     spectra[1] /= -np.add.outer(down, across).clip(1e-9)
-    blurs = (np.outer(np.exp(-0.5 * blur**2 * down), np.exp(-0.5 * blur**2 * across)) for blur in _BLURS)
-    finer = next(blurs)
-    for coarser in blurs:
-        yield fft.idctn(spectra * (finer - coarser), axes=(1, 2))
-        finer = coarser
+    octaves = -np.log2(np.add.outer(down, across).clip(1e-9) / np.pi**2) / 2
+    for octave in _OCTAVES:
+        yield fft.idctn(spectra * (1 - np.abs(octaves.clip(_OCTAVES[0]) - octave)).clip(0), axes=(1, 2))
 
 
 def _correlation(first: np.ndarray, second: np.ndarray) -> float:
@@ -44,44 +45,57 @@ class Relief(NamedTuple):
 
     Attributes
     ----------
-    signs
-        What turns the normals' x and y into slopes across and down; conventions differ.
+    encoding, signs
+        What turns the normal map into slopes across and down; conventions differ.
     gains, remainders
         For each band, the heights' multiple of the normals' surface, and the deviation of what is left.
     """
 
+    encoding: Encoding
     signs: np.ndarray
     gains: np.ndarray
     remainders: np.ndarray
 
-    def impose(self, heights: np.ndarray, slopes: np.ndarray, new: np.ndarray, wrap: bool) -> np.ndarray:
-        """Return the heights, corrected where they are ``new``."""
-        margins = [(MARGIN, fft.next_fast_len(side + 2 * MARGIN, True) - side - MARGIN) for side in new.shape]
-        planes = np.array([heights - heights.mean(), *(slopes * self.signs[:, None, None])], np.float32)
-        if wrap:
+    def impose(
+        self, heights: np.ndarray, normals: np.ndarray, new: np.ndarray | None, wrap: bool
+    ) -> np.ndarray:
+        """Return the heights, corrected where they are ``new``; by default everywhere."""
+        new = np.ones(heights.shape, bool) if new is None else new
+        (spans,) = ndimage.find_objects(new.view(np.uint8))
+        box = tuple(slice(max(span.start - _MARGIN, 0), span.stop + _MARGIN) for span in spans)
+        old, new = heights[box], new[box]
+        inside = np.s_[0 : old.shape[0], 0 : old.shape[1]]
+        slopes = self.encoding.slopes(normals[box]) * self.signs[:, None, None]
+        planes = np.array([old - old.mean(), *slopes], np.float32)
+        if wrap and old.shape == heights.shape:
+            margins = [(_MARGIN, fft.next_fast_len(n + 2 * _MARGIN, True) - n - _MARGIN) for n in old.shape]
             planes = np.pad(planes, [(0, 0), *margins], "wrap")
-        inside = np.s_[MARGIN : MARGIN + len(new), MARGIN : MARGIN + new.shape[1]] if wrap else np.s_[:, :]
-        change = np.zeros(new.shape, np.float32)
-        for bands, gain, allowed in zip(_bands(planes[0], planes[1:]), *self[1:], strict=True):
+            inside = np.s_[_MARGIN : _MARGIN + old.shape[0], _MARGIN : _MARGIN + old.shape[1]]
+        change = np.zeros(old.shape, np.float32)
+        for bands, gain, allowed in zip(
+            _bands(planes[0], planes[1:]), self.gains, self.remainders, strict=True
+        ):
             remainder = (bands[0] - np.float32(gain) * bands[1])[inside]
-            change -= remainder * np.float32(max(0, 1 - allowed / (remainder.std(where=new) + 1e-20)))
+            change -= remainder * np.float32(max(0, 1 - _OVERLAP * allowed / (remainder.std(where=new) + 1e-20)))
         if not new.all():
             change *= (ndimage.distance_transform_cdt(new) / _FEATHER).clip(0, 1)
-        return heights + change
+        mended, heights = (old + change.astype(float)).clip(old.min(), old.max()), heights.copy()
+        heights[box] = mended if old.dtype.kind == "f" else np.rint(mended)
+        return heights
 
 
-def measured_part(usable: np.ndarray) -> tuple[slice, ...]:
-    """A box of moderate size, near the middle of the usable pixels."""
+def measure_relief(heights: np.ndarray, normals: np.ndarray, usable: np.ndarray | None) -> Relief | None:
+    """The relief in the ``usable`` pixels, or None if these are not the heights of those normals."""
+    usable = np.ones(heights.shape, bool) if usable is None else usable
     middles = (np.searchsorted(np.cumsum(usable.sum(axis)), usable.sum() / 2) for axis in (1, 0))
-    return tuple(slice(max(at - _MEASURED_SIDE // 2, 0), at + _MEASURED_SIDE // 2) for at in middles)
-
-
-def measure_relief(heights: np.ndarray, slopes: np.ndarray, usable: np.ndarray) -> Relief | None:
-    """The relief in the ``usable`` pixels, or None if these are not the heights of those slopes."""
+    box = tuple(slice(max(at - _MEASURED_SIDE // 2, 0), at + _MEASURED_SIDE // 2) for at in middles)
+    heights, normals, usable = heights[box].astype(float), normals[box], usable[box]
     clear = ndimage.minimum_filter(usable, 7, mode="constant")
     if clear.sum() < 64:
         return None
-    planes = spread(np.array([heights - heights.mean(where=usable), *slopes], np.float32), usable)
+    encoding = encoding_of(normals[usable][None])
+    planes = np.array([heights - heights.mean(where=usable), *encoding.slopes(normals)], np.float32)
+    planes = spread(planes, usable)
     soft = ndimage.gaussian_filter(planes, (0, 1, 1))
     agreements = [_correlation(np.gradient(soft[0], axis=a)[clear], soft[2 - a][clear]) for a in (1, 0)]
     if np.abs(agreements).mean() < _LEAST_AGREEMENT:
@@ -91,4 +105,4 @@ def measure_relief(heights: np.ndarray, slopes: np.ndarray, usable: np.ndarray) 
         own, predicted = bands[:, clear]
         gains.append(np.vdot(own, predicted) / (np.vdot(predicted, predicted) + 1e-20))
         remainders.append(np.std(own - gains[-1] * predicted))
-    return Relief(signs, np.array(gains), np.array(remainders))
+    return Relief(encoding, signs, np.array(gains), np.array(remainders))

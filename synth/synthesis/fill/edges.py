@@ -3,32 +3,45 @@
 import numpy as np
 from scipy import ndimage
 
-_COMPARED_LINES = 64
+_COMPARED_LINES = 96
 _LEAST_PAIRS = 8
 _STRETCH = 9
-_SLACK = 1.15
-"""The wrap may be this much more abrupt than nearly any other place."""
+_TELLING = 0.08
+"""Grain tells something if neighbouring lines share this much more of it than distant ones."""
+_LEAST_SHARED = 0.25
+_SLACK, _TELLING_SLACK = 1.1, 2.0
+"""How much more abrupt than nearly any other place the wrap may be. Lossy formats roughen it."""
 
 
 def edges_meet(pixels: np.ndarray, known: np.ndarray, axis: int) -> bool:
-    """Whether going from the last row (``axis`` 0) or column to the first is like any other step."""
+    """Whether going from the last row (``axis`` 0) or column to the first is like any other step.
+
+    The grain must go on from one to the other, and neither the values nor the light may jump.
+    """
     pixels, known = np.atleast_3d(pixels).swapaxes(0, axis), known.swapaxes(0, axis)
     places = np.unique(np.rint(np.linspace(0, len(known) - 1, _COMPARED_LINES)).astype(int))
-    both = known[places] & known[places - 1]
-    both = ndimage.minimum_filter1d(both, _STRETCH, axis=1)
+    both = ndimage.minimum_filter1d(known[places] & known[places - 1], _STRETCH, axis=1)
     enough = both.sum(1) >= _LEAST_PAIRS
     if not enough[0] or enough.sum() < _LEAST_PAIRS:
         return False
-    both = both[enough]
-    here, before = (pixels[places[enough] - back].astype(np.float32) for back in (0, 1))
-    scale = here[both].std(0) + 1e-20
-    steps, sums = (np.where(both[..., None], part / scale, 0) for part in (here - before, here + before))
-    slow_steps, slow_sums = (ndimage.uniform_filter1d(part, _STRETCH, axis=1) for part in (steps, sums))
+    both, lines = both[enough, :, None], np.array([pixels[places[enough] - back] for back in (0, 1)], float)
+    lines = np.where(both, lines, lines[0][both[..., 0]].mean(0))
+    lines = ((lines - lines.mean((0, 1, 2))) / (lines.std((0, 1, 2)) + 1e-20)).astype(np.float32)
+    light = ndimage.uniform_filter1d(lines, _STRETCH, axis=2)
+    # Square roots let the grain count as much as a few strong lines, which may meet by chance.
+    here, before = both * np.sign(lines - light) * np.sqrt(np.abs(lines - light))
 
     def size(part: np.ndarray) -> np.ndarray:
-        return np.abs(part).sum(2).mean(1, where=both)
+        return (both * np.abs(part)).sum((1, 2)) / both.sum((1, 2))
 
-    # A step in the values, one in the lighting, and fine detail that does not go on from line to line.
-    detail = size(steps - slow_steps)
-    measures = [size(steps), size(slow_steps), detail / (detail + size(sums - slow_sums) + 1e-3)]
-    return all(one[0] <= _SLACK * np.quantile(one[1:], 0.98) + 1e-6 for one in measures)
+    def unlikeness(other: np.ndarray) -> np.ndarray:
+        return size(here - other) / (size(here) + size(other) + 1e-2)
+
+    near = unlikeness(before)
+    far = np.quantile([unlikeness(np.roll(before, len(before) // parts, 0)) for parts in (2, 3, 5)], 0.1)
+    if (shared := far - np.median(near[1:])) > _TELLING:
+        goes_on, slack = far - near[0] > _LEAST_SHARED * shared, _TELLING_SLACK
+    else:
+        goes_on, slack = near[0] <= 1.02 * np.quantile(near[1:], 0.9), _SLACK
+    steps = (size(one[0] - one[1]) for one in (lines, light))
+    return bool(goes_on and all(one[0] <= slack * np.quantile(one[1:], 0.98) + 1e-6 for one in steps))

@@ -9,7 +9,7 @@ from synth import parallel
 from synth.errors import InputError
 from synth.guides.finding import find_lattice
 from synth.images import ImageLike
-from synth.model.exemplar import MIN_SIDE
+from synth.model.exemplar import MIN_SIDE, Exemplar
 from synth.synthesis.fill.filling import Filling
 from synth.synthesis.fill.rows import closed_rows
 from synth.synthesis.fill.subject import Subject
@@ -78,5 +78,5 @@ def expand(
         rows = False if fit is None else closed_rows(fit, shape, (top, left), (top * tile, left * tile))
         known = np.pad(texture.usable, margins[:2])
         Filling(work, known, (tile, tile), lattice=rows, balance=maps, chance=1).fill(free, settings)
-        work.pixels[top : top + old[0], left : left + old[1]] = subject.image.pixels
-        return subject.result(work.pixels, free, texture, tile, settings.trace)
+        kept = np.pad(subject.image.pixels, margins[: work.pixels.ndim])
+        return subject.result(Exemplar(work, known), kept, free, tile, settings.trace)

@@ -74,9 +74,11 @@ def _source(
     if source is None and mask is None:
         return None
     given = own.image if source is None else as_image(source, "the source", MIN_SIDE, allow_nan=True)
-    seen = None if mask is None else as_mask(mask, given.pixels.shape, "the source mask", allow_full=True)
+    seen = np.ones(given.pixels.shape[:2], bool)
+    if mask is not None:
+        seen = as_mask(mask, seen.shape, "the source mask", allow_full=True)
     if source is None:
-        found = Exemplar(given, np.logical_and(np.asarray(seen), np.asarray(own.usable)))
+        found = Exemplar(given, seen if own.usable is None else seen & own.usable)
     else:
         found = _converted(as_exemplar(given, seen, "the source"), own.image)
     if found.usable is not None and not can_teach(found.usable):
@@ -109,9 +111,7 @@ def _filled(
             work.pixels[free & ~inside] = work.pixels[*nearest[:, free & ~inside]]
         balance = subject.maps is not None
         Filling(work, known, (down, across), given, subject.lattice, balance).fill(inside, settings)
-        pixels = subject.image.pixels.copy()
-        pixels[free] = work.pixels[free]
-        return subject.result(pixels, free, texture, down and across, settings.trace)
+        return subject.result(texture, subject.image.pixels, free, down and across, settings.trace)
 
 
 @takes_options

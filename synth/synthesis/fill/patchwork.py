@@ -123,7 +123,7 @@ class _Descent:
         self.planes, self.radius, self.relight, self.rng = planes, radius, relight, rng
         self.emphasis = np.ones((len(planes), 1, 1), np.float32)
         self.search: WindowSearch | None = None
-        self.matches = np.empty((0, 0), np.int32)
+        self.matches: np.ndarray = np.empty((0, 0), np.int32)
 
     def refine(self, level: _Level, passes: int, trust: float, tolls: np.ndarray | None = None) -> None:
         """Go on to ``level``, where the layout so far weighs ``trust`` against the known pixels."""
@@ -243,7 +243,7 @@ def lay_out(
 
     search, own = level.search(_RADIUS), np.s_[: target.channels, *relative(focus, box)]
     matches, rim = descent.matches[own[1:]], target.usable[focus]
-    rows, columns = np.divmod(matches.clip(0), search.allowed.shape[1])
+    rows, columns = np.divmod(matches.clip(0), level.source.shape[1])
     copied, rim = source.planes[: target.channels, rows, columns], rim & (matches >= 0)
     exact = rim.any() and np.allclose(
         copied[:, rim], target.planes[: target.channels, *focus][:, rim], atol=1e-3

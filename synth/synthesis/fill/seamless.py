@@ -130,6 +130,5 @@ def seamless(
         )
         rows = False if fit is None else closed_rows(fit, shape, (0, 0), bands)
         Filling(work, texture.usable[box], (down, across), lattice=rows, balance=maps).fill(free, settings)
-        new, pixels = free & subject.has_data()[box], subject.image.pixels[box].copy()
-        pixels[new] = work.pixels[new]
-        return subject.result(pixels, new, Exemplar(work, texture.usable[box] & ~free), True, settings.trace)
+        filled, new = Exemplar(work, texture.usable[box] & ~free), free & subject.has_data()[box]
+        return subject.result(filled, subject.image.pixels[box], new, down and across, settings.trace)

@@ -63,10 +63,13 @@ class Subject:
         return channels.to_planes(channels.to_units(pixels))
 
     def result(
-        self, pixels: np.ndarray, new: np.ndarray, taught: Exemplar, wrap: bool, trace: Trace | None
+        self, filled: Exemplar, kept: np.ndarray, new: np.ndarray, wrap: bool, trace: Trace | None
     ) -> Filled:
-        """The ``pixels`` in the form that the subject was given in."""
+        """The ``new`` pixels of a ``filled`` texture among the ``kept`` ones, in the form that was given."""
+        pixels = filled.image.pixels
         if self.maps is None:
-            return pixels
+            result = kept.copy()
+            result[new] = pixels[new]
+            return result
         self.maps.show_first(trace)
-        return self.maps.split(pixels, taught, new, wrap)
+        return self.maps.split(pixels, filled, new, wrap, kept)
