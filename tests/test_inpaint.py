@@ -9,6 +9,7 @@ from scipy import fft, ndimage
 import synth
 from synth.synthesis.fill.gaussian import expect
 from synth.synthesis.fill.holes import cut_holes
+from synth.synthesis.fill.looks import blur
 
 QUICK = {"quality": "draft", "rng": 0}
 
@@ -143,6 +144,97 @@ def test_nan_outside_the_hole_is_refused(gravel):
         )
 
 
+@pytest.mark.parametrize("slope", [0, 0.5])
+def test_a_line_goes_through_a_hole(slope):
+    y, x = np.mgrid[:192, :192]
+    line = np.abs(y - 96 - slope * (x - 96)) < 4
+    image, hole = (
+        np.where(line, 10, 130 + synth.example("gravel")[:192, :192] // 4),
+        box(y.shape, 66, 66, 60, 60),
+    )
+    filled = synth.inpaint(image.astype(np.uint8), hole, rng=0)
+    assert np.mean(filled[hole & line] < 70) > 0.85 and np.mean(filled[hole & ~line] < 70) < 0.03
+
+
+def test_the_grain_is_no_copy():
+    image = np.random.default_rng(0).normal(128, 20, (96, 96))
+    filled = synth.inpaint(image, box(image.shape, 32, 32, 32, 32), **QUICK)
+    block = filled[40:56, 40:56] - filled[40:56, 40:56].mean()
+    likeness = ndimage.correlate(image - 128, block / np.linalg.norm(block)) / (16 * 20)
+    assert likeness.max() < 0.7 and block.std() > 12
+
+
+def test_a_source_mask_says_where_texture_comes_from(gravel):
+    image = np.hstack([gravel // 2, 128 + gravel.T // 2])
+    hole, right = box(image.shape, 30, 30, 30, 30), box(image.shape, 0, 100, 96, 92)
+    assert synth.inpaint(image, hole, source_mask=right, **QUICK)[hole].min() >= 128
+    assert synth.inpaint(image, hole, source=image[:, ::-1], source_mask=right, **QUICK)[hole].max() < 128
+    with pytest.raises(synth.InputError, match="solid 8x8 patch"):
+        synth.inpaint(image, hole, source_mask=hole)
+
+
+@pytest.mark.parametrize("ground", [0, 255])
+def test_a_source_in_a_letter_does_not_glow_at_the_rim(gravel, ground):
+    letter = box((96, 96), 10, 20, 76, 12) | box((96, 96), 74, 20, 12, 60)
+    filled = synth.inpaint(np.full((96, 96), ground, np.uint8), letter, source=gravel, **QUICK)
+    rim = letter & ~ndimage.binary_erosion(letter, iterations=2)
+    assert filled[rim].mean() == pytest.approx(gravel.mean(), abs=12)
+
+
+def test_a_model_serves_as_a_source(gravel):
+    hole = box((64, 64), 10, 10, 40, 40)
+    filled = synth.inpaint(
+        np.zeros((64, 64), np.uint8), hole, source=synth.analyze(gravel, quality="draft"), **QUICK
+    )
+    assert (
+        filled[hole].mean() == pytest.approx(gravel.mean(), abs=15) and filled[hole].std() > gravel.std() / 2
+    )
+
+
+def test_masks_are_inverted_and_grown_and_fills_counted(gravel, caplog):
+    hole = box(gravel.shape, 40, 40, 12, 12)
+    first, second = synth.inpaint(gravel, ~hole, invert_mask=True, grow=3, count=2, **QUICK)
+    grown = ndimage.distance_transform_edt(~hole) <= 3
+    assert np.array_equal(second, synth.inpaint(gravel, grown, quality="draft", rng=1))
+    assert np.array_equal(first[~grown], gravel[~grown]) and (first != second)[grown].mean() > 0.8
+    assert not caplog.text
+    synth.inpaint(gravel[:48, :48], ~box((48, 48), 8, 8, 24, 24), **QUICK)
+    assert "covers 75% of the picture" in caplog.text and "add --invert-mask" in caplog.text
+
+
+def test_a_tile_still_tiles_after_a_fill_at_its_edge():
+    noise = np.random.default_rng(0).normal(0, 150, (96, 96))
+    tile = np.uint8(128 + ndimage.gaussian_filter(noise, 2, mode="wrap"))
+    step = np.abs(np.diff(tile.astype(int))).mean()
+    for hole in (box(tile.shape, 30, 0, 30, 20), np.roll(box(tile.shape, 0, 0, 30, 30), -15, (0, 1))):
+        tiled, apart = (synth.inpaint(tile, hole, tile=asked, **QUICK).astype(int) for asked in (None, False))
+        tiled_step, apart_step = (np.abs(one[:, 0] - one[:, -1])[hole[:, 0]].mean() for one in (tiled, apart))
+        assert tiled_step < 1.6 * step < apart_step
+
+
+@pytest.mark.parametrize(("opaque", "nearly"), [(255, 250), (128, 128), (65535, 65000), (1.0, 0.999)])
+def test_nearly_opaque_pixels_are_no_hole(gravel, opaque, nearly):
+    hole = box(gravel.shape, 40, 40, 12, 12)
+    alpha = np.where(hole, 0, np.where(box(gravel.shape, 0, 0, 20, 96), nearly, opaque))
+    image = np.dstack([gravel / 255 * opaque, alpha]).astype(np.min_scalar_type(opaque))
+    filled = synth.inpaint(synth.Image(image, has_alpha=True), **QUICK)
+    assert np.array_equal(filled[~hole], image[~hole]) and filled[hole, 1].min() >= image[0, 0, 1]
+
+
+def test_a_mark_on_a_frame_becomes_frame_and_one_beside_it_texture(gravel):
+    image = np.pad(gravel, 16, constant_values=255)
+    for hole in (box(image.shape, 50, 4, 20, 30), box(image.shape, 50, 20, 30, 30)):
+        filled = synth.inpaint(image, hole, **QUICK)
+        assert (filled[:, :14] == 255).all() and filled[18:-18, 19:-19].max() <= gravel.max()
+
+
+def test_the_box_blur_is_scipy_s():
+    planes = np.random.default_rng(0).random((2, 3, 40), np.float32)
+    assert blur(planes, 9, 1) == pytest.approx(
+        ndimage.uniform_filter(planes, (1, 9, 9), mode="nearest"), abs=1e-5
+    )
+
+
 def test_progress_runs_once_from_start_to_end(gravel):
     hole, seen = (
         box(gravel.shape, 5, 5, 12, 12) | box(gravel.shape, 70, 70, 20, 20) | box(gravel.shape, 9, 80, 1, 1),
@@ -182,16 +274,16 @@ def test_any_image_keeps_its_form_and_range(height, width, channels, dtype, cont
     assert kept.min() - 1e-6 <= filled.min() and filled.max() <= kept.max() + 1e-6
 
 
-@given(st.integers(1, 300), st.integers(1, 300), st.integers(0, 999))
-def test_pieces_cover_the_mask_once(height, width, seed):
+@given(st.integers(1, 300), st.integers(1, 300), st.integers(0, 999), st.tuples(st.booleans(), st.booleans()))
+def test_pieces_cover_the_mask_once(height, width, seed, wraps):
     rng = np.random.default_rng(seed)
     free = ndimage.maximum_filter(rng.random((height, width)) < 0.001, rng.integers(1, 30, 2))
     free |= rng.random(free.shape) < 0.001
     free[0, 0] = False
     covered = np.zeros(free.shape, int)
-    for pieces in cut_holes(free, 3):
+    for pieces in cut_holes(free, 3, wraps):
         for piece in pieces:
-            covered[piece.box] += piece.mask
+            np.add.at(covered, piece.places(free.shape), 1)
     assert np.array_equal(covered, free)
 
 

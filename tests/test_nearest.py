@@ -1,5 +1,7 @@
 """The nearest-window search, against brute force."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
@@ -49,3 +51,26 @@ def test_enlarged_matches_point_at_the_same_places():
     coarse, fine = WindowSearch(resize(source, (20, 20)), 1), WindowSearch(source, 1)
     enlarged = fine.enlarge(np.arange(400).reshape(20, 20)[4:10, 6:12], coarse, (12, 12))
     assert np.array_equal(enlarged, np.arange(1600).reshape(40, 40)[8:20, 12:24])
+
+
+@pytest.mark.parametrize("wrap", [False, True])
+def test_pasting_is_a_weighted_mean_of_windows(wrap):
+    rng, search = np.random.default_rng(0), WindowSearch(smooth_noise((3, 12, 12), 0), 2)
+    matches = np.where(rng.random((9, 7)) < 0.3, rng.choice(search.centres, (9, 7)), -1).astype(np.int32)
+    votes, sums, weights = 1 + rng.random((9, 7)), np.zeros((3, 9, 7)), np.zeros((9, 7))
+    for (y, x), (down, across) in product(np.argwhere(matches >= 0), product(range(-2, 3), repeat=2)):
+        if wrap or (0 <= y + down < 9 and 0 <= x + across < 7):
+            weight, to = votes[y, x] * np.exp(-(down**2 + across**2) / 8), ((y + down) % 9, (x + across) % 7)
+            sums[:, *to] += weight * search.source[:, matches[y, x] // 12 + down, matches[y, x] % 12 + across]
+            weights[to] += weight
+    pasted = search.paste(matches, np.zeros((3, 9, 7), np.float32), wrap=wrap, votes=votes)
+    assert pasted == pytest.approx(sums / weights.clip(1e-9), abs=1e-5)
+
+
+def test_tolls_decide_between_equal_windows():
+    search, tolls = WindowSearch(np.zeros((1, 20, 20), np.float32), 1), np.ones((40, 40))
+    tolls[-2, 5] = 0
+    matches = search.match(
+        np.zeros((1, 10, 10), np.float32), np.random.default_rng(0), rounds=20, tolls=tolls
+    )
+    assert np.array_equal(matches[3:], np.arange(400).reshape(20, 20)[1:8, 5:15])

@@ -1,10 +1,10 @@
-"""expand, seamless, mix and material."""
+"""expand, seamless and mix."""
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import synth
-from synth.synthesis.normals import is_normal_map
 
 QUICK = {"quality": "draft", "rng": 0}
 
@@ -73,48 +73,59 @@ def test_mix_takes_grey_with_deep_colour(gravel):
     assert (mixed.shape, mixed.dtype) == ((48, 48, 3), np.uint16)
 
 
-def test_material_keeps_maps_aligned_and_normals_unit(run, tmp_path):
-    colour = synth.example("fur")[:64, :64]
-    normal = synth.example("stones-normal")[:64, :64]
-    vectors = normal / np.float32(127.5) - 1
-    maps = {
-        "colour.png": colour,
-        "height.png": np.rint(colour @ [0.299, 0.587, 0.114] * 257).astype(np.uint16),
-        "bumps.png": normal,
-        "signed.exr": vectors,
-        "metal.exr": np.zeros((64, 64), np.float16),
-    }
-    (tmp_path / "in").mkdir()
-    for name, pixels in maps.items():
-        synth.write_image(tmp_path / "in" / name, pixels)
-    result = run("material", tmp_path / "in", "-o", tmp_path / "out", "--size", "80x48", "--quality", "draft")
-    assert result.exit_code == 0, result.output
-    new = {name: synth.read_image(tmp_path / "out" / name).pixels for name in maps}
-    for name, pixels in maps.items():
-        assert (new[name].shape, new[name].dtype) == ((48, 80, *pixels.shape[2:]), pixels.dtype)
-    assert (
-        np.corrcoef((new["colour.png"] @ [0.299, 0.587, 0.114]).ravel(), new["height.png"].ravel())[0, 1]
-        > 0.98
+def bricks(height, width, seed=0):
+    """Rows 16 apart, bricks 32 long, with grain. Returns the wall and where its mortar is."""
+    y, x = np.mgrid[:height, :width]
+    mortar = (y % 16 < 3) | ((x + y // 16 % 2 * 16) % 32 < 3)
+    grain = ndimage.gaussian_filter(np.random.default_rng(seed).normal(0, 25, y.shape), 0.8, mode="wrap")
+    return np.uint8(np.where(mortar, 200, 90) + grain), mortar
+
+
+def test_rows_go_on_into_an_expansion():
+    wall, mortar = bricks(192, 192)
+    grown = synth.expand(wall[40:152, 40:152], 192, **QUICK)
+    assert np.mean((grown > 145) == mortar) > 0.98
+
+
+def test_straight_stripes_go_on_at_any_period():
+    y, x = np.mgrid[:140, :140]
+    stripes = np.uint8(128.5 + 100 * np.sin(2 * np.pi * (x + 0.3 * y) / 12.7))
+    assert np.abs(synth.expand(stripes[22:118, 22:118], 140, **QUICK) - stripes.astype(int)).mean() < 3
+
+
+def test_seamless_leaves_a_tile_alone_and_joins_only_the_edges_that_do_not_meet(caplog):
+    caplog.set_level("INFO")
+    tile = np.uint8(
+        128 + ndimage.gaussian_filter(np.random.default_rng(0).normal(0, 99, (96, 120)), 1.5, mode="wrap")
     )
-    assert np.linalg.norm(new["bumps.png"] / 127.5 - 1, axis=2) == pytest.approx(1, abs=0.007)
-    assert np.linalg.norm(new["signed.exr"], axis=2) == pytest.approx(1, abs=1e-5)
-    assert not new["metal.exr"].any()
-    assert "also an input" in run("material", tmp_path / "in", "-o", tmp_path / "in").output
+    for image in (tile, bricks(96, 128)[0], np.zeros((20, 20), np.uint8)):
+        assert np.array_equal(synth.seamless(image, **QUICK), image)
+    assert "tiles already" in caplog.text
+    joined = synth.seamless(tile[:, :96], **QUICK)
+    assert np.array_equal(joined[:, 12:-12], tile[:, 12:84]) and max(seam(joined, 0), seam(joined, 1)) < 1.5
 
 
-def test_colour_is_not_taken_for_normals(gravel):
-    assert is_normal_map(synth.example("stones-normal"))
-    assert not is_normal_map(synth.example("wood"), "wood_n.png")
-    assert not is_normal_map(np.dstack([198 + gravel // 40] * 3))
+def test_seamless_trims_rows_only_if_asked_and_else_says_so(caplog):
+    wall, mortar = bricks(142, 140)
+    assert synth.seamless(wall, **QUICK).shape == wall.shape
+    assert "--trim, which cuts it to 128x128" in caplog.text
+    tile = synth.seamless(wall, trim=True, **QUICK)
+    assert np.mean((tile > 145) == mortar[:128, :128]) > 0.98
+    assert np.array_equal(tile[16:-16, 16:-16], wall[16:112, 16:112])
 
 
-def test_material_refuses_maps_that_do_not_fit(run, gravel, tmp_path):
-    with pytest.raises(synth.InputError, match="height is 96x50 but colour is 96x96"):
-        synth.material({"colour": gravel, "height": gravel[:50]})
-    with pytest.raises(synth.InputError, match="two or three channels"):
-        synth.material([gravel], normals=[0])
-    synth.write_image(tmp_path / "gravel.png", gravel)
-    assert (
-        "two maps"
-        in run("material", tmp_path / "gravel.png", "example:gravel", "-o", tmp_path / "out").output
-    )
+def test_the_new_part_of_a_mesh_has_gaps(gravel):
+    mesh = np.dstack([gravel, np.uint8(255) * bricks(96, 96)[1]])
+    margin = np.pad(np.zeros((96, 96), bool), 24, constant_values=True)
+    alpha = synth.expand(mesh, 144, **QUICK)[margin, 1]
+    assert np.mean(alpha < 128) == pytest.approx(np.mean(mesh[..., 1] == 0), abs=0.06)
+    assert np.isin(alpha, (0, 255)).mean() > 0.9
+
+
+def test_no_data_and_a_flat_frame_are_not_texture(gravel):
+    heights = gravel + np.float32(500)
+    heights[:12, :30] = -9999
+    assert np.array_equal(synth.seamless(heights, **QUICK) < 500, heights == -9999)
+    assert np.count_nonzero(synth.expand(heights, 128, **QUICK) < 500) == 12 * 30
+    grown = synth.expand(np.pad(gravel, 10, constant_values=255), 156, **QUICK)
+    assert (grown[20:-20, 20:30] == 255).all() and grown[:, :20].max() <= gravel.max()

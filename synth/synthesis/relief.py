@@ -76,7 +76,9 @@ class Relief(NamedTuple):
             _bands(planes[0], planes[1:]), self.gains, self.remainders, strict=True
         ):
             remainder = (bands[0] - np.float32(gain) * bands[1])[inside]
-            change -= remainder * np.float32(max(0, 1 - _OVERLAP * allowed / (remainder.std(where=new) + 1e-20)))
+            change -= remainder * np.float32(
+                max(0, 1 - _OVERLAP * allowed / (remainder.std(where=new) + 1e-20))
+            )
         if not new.all():
             change *= (ndimage.distance_transform_cdt(new) / _FEATHER).clip(0, 1)
         mended, heights = (old + change.astype(float)).clip(old.min(), old.max()), heights.copy()

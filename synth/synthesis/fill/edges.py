@@ -39,9 +39,9 @@ def edges_meet(pixels: np.ndarray, known: np.ndarray, axis: int) -> bool:
 
     near = unlikeness(before)
     far = np.quantile([unlikeness(np.roll(before, len(before) // parts, 0)) for parts in (2, 3, 5)], 0.1)
-    if (shared := far - np.median(near[1:])) > _TELLING:
-        goes_on, slack = far - near[0] > _LEAST_SHARED * shared, _TELLING_SLACK
-    else:
-        goes_on, slack = near[0] <= 1.02 * np.quantile(near[1:], 0.9), _SLACK
     steps = (size(one[0] - one[1]) for one in (lines, light))
-    return bool(goes_on and all(one[0] <= slack * np.quantile(one[1:], 0.98) + 1e-6 for one in steps))
+    jump = max(one[0] / (np.quantile(one[1:], 0.98) + 1e-6) for one in steps)
+    shared = far - np.median(near[1:])
+    goes_on = shared > _TELLING and far - near[0] > _LEAST_SHARED * shared
+    is_usual = near[0] <= np.quantile(near[1:], 0.95)
+    return bool((goes_on and jump <= _TELLING_SLACK) or (is_usual and jump <= _SLACK))

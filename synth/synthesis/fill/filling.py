@@ -26,7 +26,7 @@ from synth.synthesis.settings import Settings
 
 _LEAST_CONTEXT, _LEAST_SURROUNDINGS, _SURROUNDING_DEPTHS, _LEAST_KNOWN = 12, 48, 3.5, 1200
 _LOOK_SIDE, _LIKE_DEVIATIONS, _LEAST_LIKE_RIM = 13, 2.5, 0.75
-_CONTEXT_DEPTHS, _MOST_CONTEXT, _NEAR_DEPTHS = 1.5, 512, 4
+_CONTEXT_DEPTHS, _MOST_CONTEXT = 1.5, 512
 _DRAFTS = {"draft": 4, "normal": 18, "best": 36}
 _DRAFTED_AREA = 12_000
 """A larger hole gets fewer drafts, down to a quarter."""
@@ -100,6 +100,8 @@ class Filling:
         Let every channel count alike, whatever its range.
     chance
         From 0, for the likeliest layout, to 1, for one as varied as the image.
+    outgoing
+        Free pixels that hold texture for now, whose windows may be used again.
     """
 
     image: Image
@@ -109,6 +111,7 @@ class Filling:
     lattice: bool | Rows = False
     balance: bool = False
     chance: float = 0
+    outgoing: np.ndarray | None = None
 
     def fill(self, free: np.ndarray, settings: Settings) -> None:
         """Sample the ``free`` pixels."""
@@ -122,6 +125,8 @@ class Filling:
         parts = _shared_out(settings, costs)
         if thins:
             self._fill_thin(thins, next(parts))
+        if self.outgoing is not None:
+            self.known |= self.outgoing
         for piece, part in zip(thicks, parts if costs else (), strict=True):
             self._fill_thick(piece, part)
 
@@ -213,11 +218,11 @@ class Filling:
         if self.source is not None:
             fixed, box = _like_source(target, source, hole), bounds(usable | True, *exemplar.corner)
         source, target = self._guided(piece, source, box, replace(target, usable=fixed), canvas)
-        weights = usable.astype(np.float32) if self.source else _nearness(piece, box)
         share = np.clip(_DRAFTED_AREA / piece.area, 0.25, 1)
         layout = lay_out(
             target,
-            replace(source, weights=weights),
+            source,
+            [span.start for span in relative(box, canvas)],
             focus,
             piece.depth,
             settings.generator().spawn(1)[0],
@@ -239,14 +244,3 @@ class Filling:
         self._put(piece, pixels[piece.within(box)])
         if not free.any():
             self._show(piece, settings)
-
-
-def _nearness(piece: Piece, box: Box) -> np.ndarray:
-    """Weights over ``box`` that fall with the distance from the piece's bounds."""
-    gaps = [
-        np.abs(np.r_[span] - np.r_[span].clip(own.start, own.stop))
-        for span, own in zip(box, piece.box, strict=True)
-    ]
-    return np.outer(
-        *(np.exp(-0.5 * np.square((gap - gap.min()) / (_NEAR_DEPTHS * max(piece.depth, 8)))) for gap in gaps)
-    ).astype(np.float32)

@@ -36,11 +36,9 @@ def _lag_window(side: int, reach: float) -> np.ndarray:
     return ((1 - share) * np.cos(np.pi * share) + np.sin(np.pi * share) / np.pi).astype(np.float32)
 
 
-def _spectrum(
-    planes: np.ndarray, shape: tuple[int, ...], reach: float, drift: float, weights: np.ndarray | float = 1.0
-) -> np.ndarray:
+def _spectrum(planes: np.ndarray, shape: tuple[int, ...], reach: float, drift: float) -> np.ndarray:
     """Each plane's power spectrum on a torus of this ``shape``, from its covariance within ``reach``."""
-    taper = weights * np.outer(*(np.hanning(side + 2)[1:-1].astype(np.float32) for side in planes.shape[1:]))
+    taper = np.outer(*(np.hanning(side + 2)[1:-1].astype(np.float32) for side in planes.shape[1:]))
     sides = [fft.next_fast_len(side, real=True) for side in np.maximum(shape, taper.shape)]
     covariance = fft.irfft2(np.square(np.abs(fft.rfft2(planes * taper, sides))), sides) / np.vdot(
         taper, taper
@@ -83,14 +81,13 @@ def expect(planes: np.ndarray, free: np.ndarray, power: np.ndarray) -> np.ndarra
     return planes
 
 
-def predict(planes: np.ndarray, free: np.ndarray, like: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The mean of the ``free`` pixels, in a field ``like`` some other planes where those have ``weights``."""
-    mean = (like * weights).sum((1, 2), keepdims=True) / weights.sum()
-    torus, unknown = _on_torus(planes - mean, free, 2 * _GAP)
-    power = _spectrum(like - mean, unknown.shape, _THICK_LAGS, 0, weights)
+def predict(planes: np.ndarray, free: np.ndarray, like: np.ndarray) -> np.ndarray:
+    """The mean of the ``free`` pixels, in a field of mean zero that is ``like`` some other planes."""
+    torus, unknown = _on_torus(planes, free, 2 * _GAP)
+    power = _spectrum(like, unknown.shape, _THICK_LAGS, 0)
     # One spectrum for all planes, so that a line's colour goes as far as its lightness.
     power = power.sum(0, keepdims=True)
-    return expect(torus, unknown, power)[:, : free.shape[0], : free.shape[1]] + mean
+    return expect(torus, unknown, power)[:, : free.shape[0], : free.shape[1]]
 
 
 def _grain(mean: np.ndarray, noise: np.ndarray, free: np.ndarray) -> np.ndarray:

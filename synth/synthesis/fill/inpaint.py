@@ -106,7 +106,7 @@ def _filled(
         inside = free
         if frame is not None and given is None and (free & frame).any() and (frame & ~free).any():
             # A mark on the frame becomes frame. A corner that is masked as a whole becomes texture.
-            nearest = ndimage.distance_transform_cdt(free, return_distances=False, return_indices=True)
+            nearest = ndimage.distance_transform_edt(free, return_distances=False, return_indices=True)
             inside = free & ~(frame & frame[*nearest])
             work.pixels[free & ~inside] = work.pixels[*nearest[:, free & ~inside]]
         balance = subject.maps is not None

@@ -1,5 +1,6 @@
 """The planes by which a fill compares windows: colour, roughness and guides, at every size."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -62,13 +63,16 @@ def from_looks(planes: np.ndarray) -> np.ndarray:
     return np.concatenate([planes[:1], planes[1:] / _COLOUR_WEIGHT])
 
 
-def pyramid(image: Stack, octaves: int, least_windows: int = 0) -> list[Stack]:
+def pyramid(
+    image: Stack, octaves: int, least_windows: int = 0, before: Sequence[int] = (0, 0)
+) -> list[Stack]:
     """Levels from the finest, as long as they have enough windows.
 
-    The image is padded so that each level is exactly half of the last, or rows would drift.
+    The image is padded so that each level is exactly half of the last, or rows would drift. Of that padding,
+    so many rows and columns come ``before`` it.
     """
     assert image.usable is not None
-    margins = [(0, -side % 2**octaves) for side in image.shape]
+    margins = [(start, -(start + side) % 2**octaves) for start, side in zip(before, image.shape, strict=True)]
     planes, usable = np.pad(image.planes, [(0, 0), *margins], "edge"), np.pad(image.usable, margins, "edge")
     # A source's padding may pass for texture once it is blurred, but it must never be copied.
     levels = [Stack(planes, np.pad(image.usable, margins) if least_windows else usable, guides=image.guides)]

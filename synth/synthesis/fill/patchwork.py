@@ -9,6 +9,7 @@ References
 Wexler, Shechtman and Irani (2007), Space-time completion of video.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -53,13 +54,25 @@ class Patchwork(NamedTuple):
     exact: bool
 
 
+def _rim(target: Stack) -> np.ndarray:
+    """Weights on the known pixels, which fall with the distance from the holes."""
+    return (target.counted * np.exp(-ndimage.distance_transform_edt(target.counted) / 3)).astype(np.float32)
+
+
+def _moments(planes: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
+    """The weighted mean of each plane, and the deviation of all."""
+    shares = (weights / weights.sum()).astype(np.float32)
+    mean = (planes * shares).sum((1, 2), keepdims=True)
+    return mean, float(np.sum(np.square(planes - mean) * shares)) ** 0.5
+
+
 def _unlikeness(target: Stack, source: Stack) -> np.ndarray:
     """For each shift, the mean squared difference between the hole's rim and the source so far from it.
 
     It is low along a line, from one row to the next, and wherever the light is the same.
     """
-    assert target.usable is not None and source.usable is not None
-    rim = (target.usable * np.exp(-ndimage.distance_transform_edt(target.usable) / 3)).astype(np.float32)
+    assert source.usable is not None
+    rim = _rim(target)
     sides = [fft.next_fast_len(int(side), real=True) for side in np.add(target.shape, source.shape)]
     ours = rim * np.array([np.ones_like(rim), np.square(target.planes).sum(0), *(-2 * target.planes)])
     theirs = np.array([np.square(source.planes).sum(0), source.usable, *source.planes], np.float32)
@@ -102,17 +115,24 @@ class _Level:
             self.searches[radius] = self.search(radius - 1) if too_few else search
         return self.searches[radius]
 
-    def first_guess(self, weights: np.ndarray, chance: float, rng: np.random.Generator) -> np.ndarray:
-        """The Gaussian prediction, with at least the share ``chance`` of the variation that it lacks."""
+    def first_guess(self, chance: float, rng: np.random.Generator) -> np.ndarray:
+        """The Gaussian prediction, with at least the share ``chance`` of the variation that it lacks.
+
+        Far from the rim it has the mean and the contrast of the pixels near the rim.
+        """
         own = np.s_[: self.target.channels]
         guess, like = self.target.planes.copy(), self.source.planes[own]
-        depths = 2 * _DEEP if self.free.all() else ndimage.distance_transform_cdt(self.free)
+        usual = near = _moments(like, self.source.counted)
+        depths = np.full(self.free.shape, 2 * _DEEP)
+        if not self.free.all():
+            depths, near = ndimage.distance_transform_cdt(self.free), _moments(guess[own], _rim(self.target))
         noise = np.clip(depths / _DEEP - 1, chance, 1).astype(np.float32)
         if noise.any():
-            usual = measure_noise(like - blur(like, _DEEP), self.source.usable)
-            noise = noise * usual.draw(self.target.shape, rng, waves=False)
-        weights = resize(weights[None], self.source.shape)[0].clip(1e-6)
-        guess[own] = noise + predict(guess[own] - noise, self.free, like, weights)
+            drawn = measure_noise(like - blur(like, 9), self.source.usable).draw(
+                self.target.shape, rng, False
+            )
+            noise = noise * drawn * min(near[1] / (usual[1] + 1e-9), 1)
+        guess[own] = near[0] + noise + predict(guess[own] - near[0] - noise, self.free, like - usual[0])
         return guess
 
 
@@ -165,14 +185,13 @@ class _Descent:
 
 def _mean_draft(
     levels: list[_Level],
-    weights: np.ndarray,
     drafts: int,
     relight: bool,
     chance: float,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """The mean of some descents through ``levels``, which are given from the coarsest."""
-    guesses = [level.first_guess(weights, chance, rng) for level in levels[: min(drafts, 2)]]
+    guesses = [level.first_guess(chance, rng) for level in levels[: min(drafts, 2)]]
     shifts = [
         _unlikeness(one.target, one.source) if relight and not one.free.all() else None for one in levels
     ]
@@ -203,6 +222,7 @@ def _scaled(box: Box, factor: float) -> Box:
 def lay_out(
     target: Stack,
     source: Stack,
+    corner: Sequence[int],
     focus: Box,
     depth: int,
     rng: np.random.Generator,
@@ -216,8 +236,9 @@ def lay_out(
     Parameters
     ----------
     target, source
-        On the same planes. Guides are known all over the target, and must agree in a match. The source's
-        weights say which part of it is most like the hole.
+        On the same planes. Guides are known all over the target, and must agree in a match.
+    corner
+        Where the source's first pixel lies in the target.
     focus
         The part of the target to return. The rest only serves the coarse levels.
     depth
@@ -229,12 +250,15 @@ def lay_out(
     chance
         From 0, for the likeliest layout, to 1, for one that varies as much as the source does.
     """
-    assert target.usable is not None and source.weights is not None
-    sources = pyramid(looks(source), max(0, round(np.log2(depth / _COARSEST_DEPTH))), _LEAST_WINDOWS)
+    assert target.usable is not None
+    octaves = max(0, round(np.log2(depth / _COARSEST_DEPTH)))
+    # On two grids that are out of step, a straight line would jump by a fraction of a coarse pixel.
+    before = [start % 2**octaves for start in corner]
+    sources = pyramid(looks(source), octaves, _LEAST_WINDOWS, before)
     targets = pyramid(looks(target), len(sources) - 1)
     levels = [_Level(*pair, octave) for octave, pair in enumerate(zip(targets, sources, strict=True))]
     middle = max(min(2, len(levels) - 1), len(levels) - 3)
-    draft = _mean_draft(levels[middle:][::-1], source.weights, drafts, relight, chance, rng)
+    draft = _mean_draft(levels[middle:][::-1], drafts, relight, chance, rng)
     part = widen(_scaled(focus, 0.5**middle), 2 * _RADIUS, targets[middle].shape)
     descent = _Descent(draft[:, *part], _RADIUS, relight, rng)
     for octave in range(middle, -1, -1):
@@ -244,6 +268,7 @@ def lay_out(
     search, own = level.search(_RADIUS), np.s_[: target.channels, *relative(focus, box)]
     matches, rim = descent.matches[own[1:]], target.usable[focus]
     rows, columns = np.divmod(matches.clip(0), level.source.shape[1])
+    rows, columns = (rows - before[0]).clip(0), (columns - before[1]).clip(0)
     copied, rim = source.planes[: target.channels, rows, columns], rim & (matches >= 0)
     exact = rim.any() and np.allclose(
         copied[:, rim], target.planes[: target.channels, *focus][:, rim], atol=1e-3

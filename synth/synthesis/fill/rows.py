@@ -60,12 +60,18 @@ def rows_meet(fit: Fit | None, axis: int, side: int) -> bool:
     return fit is None or bool(np.abs(miss(fit, axis, side)).max() < _MEETS)
 
 
-def whole_periods(fit: Fit, axis: int, side: int, least: int) -> int:
-    """The side, no longer than this and no shorter than ``least``, at which the rows meet best."""
-    sides = np.arange(side, min(max(least, side - 512), side) - 1, -1)
+def whole_periods(fit: Fit, plane: np.ndarray, axis: int, least: int) -> int:
+    """The side, no shorter than ``least``, to which a plane is best cut for its rows to meet."""
+    lines = plane.swapaxes(0, axis)
+    sides = np.arange(len(lines), min(max(least, len(lines) - 512), len(lines)) - 1, -1)
     misses = np.array([np.linalg.norm(miss(fit, axis, one) @ fit.basis) for one in sides.tolist()])
     # Losing a tenth of the image is as bad as missing by two pixels.
-    return int(sides[np.argmin(misses + 20 * (1 - sides / side))])
+    side = int(sides[np.argmin(misses + 20 * (1 - sides / len(lines)))])
+    # The fit may be a pixel out. What is cut off should look like what takes its place.
+    if (overlap := min(len(lines) - side - 1, 16)) < 2:
+        return side
+    near = range(max(side - 1, least), side + 2)
+    return min(near, key=lambda one: np.square(lines[one : one + overlap] - lines[:overlap]).sum())
 
 
 def closed_rows(fit: Fit, shape: tuple[int, int], corner: tuple[int, int], bands: tuple[int, int]) -> Rows:

@@ -35,15 +35,28 @@ def _widest(side: int) -> int:
     return (side - _LEAST_KEPT) // 2
 
 
-def _trimmed(fit: Fit, shape: tuple[int, int], asked: np.ndarray) -> tuple[int, int]:
+def _border(shape: tuple[int, int], widths: np.ndarray) -> np.ndarray:
+    return np.pad(np.zeros(shape - 2 * widths, bool), np.c_[widths, widths], constant_values=True)
+
+
+def _meeting(texture: Exemplar, fit: Fit | None, shape: tuple[int, int]) -> np.ndarray:
+    """Whether the top and the bottom of this much of a texture meet already, and its left and right."""
+    assert texture.usable is not None
+    pixels, usable = (one[: shape[0], : shape[1]] for one in (texture.image.pixels, texture.usable))
+    return np.array(
+        [edges_meet(pixels, usable, axis) and rows_meet(fit, axis, shape[axis]) for axis in (0, 1)]
+    )
+
+
+def _trimmed(fit: Fit, plane: np.ndarray, asked: np.ndarray) -> tuple[int, int]:
     height, width = (
-        whole_periods(fit, axis, side, max(MIN_SIDE, side // 2)) if asked[axis] else side
-        for axis, side in enumerate(shape)
+        whole_periods(fit, plane, axis, max(MIN_SIDE, side // 2)) if asked[axis] else side
+        for axis, side in enumerate(plane.shape)
     )
     return height, width
 
 
-def _warn_of_strain(fit: Fit, shape: tuple[int, int], bands: np.ndarray, trim: bool) -> None:
+def _warn_of_strain(fit: Fit, shape: tuple[int, int], bands: np.ndarray, trimmed: tuple[int, int]) -> None:
     """Say what would do better, if the rows must bend or stretch visibly to meet."""
     misses = np.array([np.linalg.norm(miss(fit, axis, side) @ fit.basis) for axis, side in enumerate(shape)])
     strained = [
@@ -53,8 +66,7 @@ def _warn_of_strain(fit: Fit, shape: tuple[int, int], bands: np.ndarray, trim: b
     ]
     if not strained:
         return
-    height, width = _trimmed(fit, shape, bands > 0)
-    remedies = [f"--trim, which cuts it to {width}x{height}"] * (not trim and (height, width) != shape)
+    remedies = [f"--trim, which cuts it to {trimmed[1]}x{trimmed[0]}"] * (trimmed != shape)
     wider = int(np.ceil(misses[strained].max() / (2 * _UNSEEN_STRAIN) * 1.25))
     remedies += [f"--band {wider}"] * (wider <= min(shape) // 3)
     advice = f"Better: {', or '.join(remedies)}." if remedies else "A larger image would do better."
@@ -107,28 +119,25 @@ def seamless(
     with parallel.threads(settings.threads):
         texture, _ = subject.texture(np.ones(shape, bool))
         assert texture.usable is not None
-        fit = find_lattice(subject.planes(texture), texture.usable) if subject.lattice else None
-        meet = np.array(
-            [
-                edges_meet(texture.image.pixels, texture.usable, axis) and rows_meet(fit, axis, side)
-                for axis, side in enumerate(shape)
-            ]
-        )
-        if not (todo := asked & ~meet).any():
+        planes = subject.planes(texture) if subject.lattice else None
+        fit = None if planes is None else find_lattice(planes, texture.usable)
+        meet, trimmed = _meeting(texture, fit, shape), shape
+        if not (asked & ~meet).any():
             _log.info("The image tiles already, and is left as it is.")
-        if trim and fit is not None:
-            shape = _trimmed(fit, shape, todo)
+        if fit is not None and planes is not None:
+            trimmed = _trimmed(fit, planes[0], asked & ~meet)
+        if trim:
+            shape, meet = trimmed, _meeting(texture, fit, trimmed)
+        todo = asked & ~meet
         bands = todo * [min(band or min(side // 8, _WIDEST_BAND), _widest(side)) for side in shape]
         if fit is not None:
-            _warn_of_strain(fit, shape, bands, trim)
+            _warn_of_strain(fit, shape, bands, trimmed)
 
-        box = np.s_[: shape[0], : shape[1]]
-        free = np.pad(np.zeros(shape - 2 * bands, bool), np.c_[bands, bands], constant_values=True)
-        work, (down, across) = (
-            replace(texture.image, pixels=texture.image.pixels[box]),
-            (asked | meet).tolist(),
-        )
-        rows = False if fit is None else closed_rows(fit, shape, (0, 0), bands)
-        Filling(work, texture.usable[box], (down, across), lattice=rows, balance=maps).fill(free, settings)
-        filled, new = Exemplar(work, texture.usable[box] & ~free), free & subject.has_data()[box]
+        box, (down, across) = np.s_[: shape[0], : shape[1]], (asked | meet).tolist()
+        work, known = replace(texture.image, pixels=texture.image.pixels[box]), texture.usable[box]
+        free, rows = _border(shape, bands), fit is not None and closed_rows(fit, shape, (0, 0), bands)
+        # The band's old windows may stay where they fit, but for those near the edge, which could span it.
+        old = known & ~_border(shape, -(-bands // 4))
+        Filling(work, known, (down, across), lattice=rows, balance=maps, outgoing=old).fill(free, settings)
+        filled, new = Exemplar(work, known & ~free), free & subject.has_data()[box]
         return subject.result(filled, subject.image.pixels[box], new, down and across, settings.trace)
