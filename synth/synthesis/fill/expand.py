@@ -77,6 +77,6 @@ def expand(
         fit = find_lattice(subject.planes(texture), texture.usable) if subject.lattice else None
         rows = False if fit is None else closed_rows(fit, shape, (top, left), (top * tile, left * tile))
         known = np.pad(texture.usable, margins[:2])
-        Filling(work, known, (tile, tile), lattice=rows, balance=maps, chance=1).fill(free, settings)
+        Filling(work, known, (tile, tile), lattice=rows, balance=maps).fill(free, settings)
         kept = np.pad(subject.image.pixels, margins[: work.pixels.ndim])
         return subject.result(Exemplar(work, known), kept, free, tile, settings.trace)

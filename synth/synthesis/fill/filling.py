@@ -98,8 +98,6 @@ class Filling:
         Whether to look for a lattice around each hole, or else one that lies over the whole image.
     balance
         Let every channel count alike, whatever its range.
-    chance
-        From 0, for the likeliest layout, to 1, for one as varied as the image.
     outgoing
         Free pixels that hold texture for now, whose windows may be used again.
     """
@@ -110,7 +108,6 @@ class Filling:
     source: Exemplar | None = None
     lattice: bool | Rows = False
     balance: bool = False
-    chance: float = 0
     outgoing: np.ndarray | None = None
 
     def fill(self, free: np.ndarray, settings: Settings) -> None:
@@ -227,8 +224,7 @@ class Filling:
             piece.depth,
             settings.generator().spawn(1)[0],
             relight=self.source is None,
-            drafts=1 if self.chance or not fixed.any() else round(_DRAFTS[settings.quality] * share),
-            chance=self.chance,
+            drafts=round(_DRAFTS[settings.quality] * share),
         )
         pixels, hole, fixed = pixels[focus], hole[focus], fixed[focus]
         if layout.exact or colours.palette is not None:

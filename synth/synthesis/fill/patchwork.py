@@ -115,18 +115,15 @@ class _Level:
             self.searches[radius] = self.search(radius - 1) if too_few else search
         return self.searches[radius]
 
-    def first_guess(self, chance: float, rng: np.random.Generator) -> np.ndarray:
-        """The Gaussian prediction, with at least the share ``chance`` of the variation that it lacks.
-
-        Far from the rim it has the mean and the contrast of the pixels near the rim.
-        """
+    def first_guess(self, rng: np.random.Generator) -> np.ndarray:
+        """The Gaussian prediction. Far from the rim it is noise, with the rim's mean and contrast."""
         own = np.s_[: self.target.channels]
         guess, like = self.target.planes.copy(), self.source.planes[own]
         usual = near = _moments(like, self.source.counted)
         depths = np.full(self.free.shape, 2 * _DEEP)
         if not self.free.all():
             depths, near = ndimage.distance_transform_cdt(self.free), _moments(guess[own], _rim(self.target))
-        noise = np.clip(depths / _DEEP - 1, chance, 1).astype(np.float32)
+        noise = np.clip(depths / _DEEP - 1, 0, 1).astype(np.float32)
         if noise.any():
             drawn = measure_noise(like - blur(like, 9), self.source.usable).draw(
                 self.target.shape, rng, False
@@ -187,11 +184,10 @@ def _mean_draft(
     levels: list[_Level],
     drafts: int,
     relight: bool,
-    chance: float,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """The mean of some descents through ``levels``, which are given from the coarsest."""
-    guesses = [level.first_guess(chance, rng) for level in levels[: min(drafts, 2)]]
+    guesses = [level.first_guess(rng) for level in levels[: min(drafts, 2)]]
     shifts = [
         _unlikeness(one.target, one.source) if relight and not one.free.all() else None for one in levels
     ]
@@ -229,7 +225,6 @@ def lay_out(
     *,
     relight: bool,
     drafts: int,
-    chance: float = 0,
 ) -> Patchwork:
     """Fill the pixels of ``target`` that are not usable.
 
@@ -247,8 +242,6 @@ def lay_out(
         Whether a window may be brightened or tinted to suit its new place.
     drafts
         How many descents to make through the coarse levels.
-    chance
-        From 0, for the likeliest layout, to 1, for one that varies as much as the source does.
     """
     assert target.usable is not None
     octaves = max(0, round(np.log2(depth / _COARSEST_DEPTH)))
@@ -258,7 +251,9 @@ def lay_out(
     targets = pyramid(looks(target), len(sources) - 1)
     levels = [_Level(*pair, octave) for octave, pair in enumerate(zip(targets, sources, strict=True))]
     middle = max(min(2, len(levels) - 1), len(levels) - 3)
-    draft = _mean_draft(levels[middle:][::-1], drafts, relight, chance, rng)
+    if levels[-1].free.all() or depth > 2 * _DEEP * 2 ** (len(levels) - 1):
+        drafts = 1  # With no rim to agree on, their mean would only be dull.
+    draft = _mean_draft(levels[middle:][::-1], drafts, relight, rng)
     part = widen(_scaled(focus, 0.5**middle), 2 * _RADIUS, targets[middle].shape)
     descent = _Descent(draft[:, *part], _RADIUS, relight, rng)
     for octave in range(middle, -1, -1):
