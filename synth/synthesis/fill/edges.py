@@ -43,5 +43,5 @@ def edges_meet(pixels: np.ndarray, known: np.ndarray, axis: int) -> bool:
     jump = max(one[0] / (np.quantile(one[1:], 0.98) + 1e-6) for one in steps)
     shared = far - np.median(near[1:])
     goes_on = shared > _TELLING and far - near[0] > _LEAST_SHARED * shared
-    is_usual = near[0] <= np.quantile(near[1:], 0.95)
+    is_usual = near[0] <= 1.05 * np.quantile(near[1:], 0.95)
     return bool((goes_on and jump <= _TELLING_SLACK) or (is_usual and jump <= _SLACK))

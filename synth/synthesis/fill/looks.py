@@ -73,9 +73,8 @@ def pyramid(
     """
     assert image.usable is not None
     margins = [(start, -(start + side) % 2**octaves) for start, side in zip(before, image.shape, strict=True)]
-    planes, usable = np.pad(image.planes, [(0, 0), *margins], "edge"), np.pad(image.usable, margins, "edge")
-    # A source's padding may pass for texture once it is blurred, but it must never be copied.
-    levels = [Stack(planes, np.pad(image.usable, margins) if least_windows else usable, guides=image.guides)]
+    planes, usable = np.pad(image.planes, [(0, 0), *margins], "edge"), np.pad(image.usable, margins)
+    levels = [Stack(planes, usable, guides=image.guides)]
     cover = usable[None].astype(np.float32)
     for _ in range(octaves):
         shape = (planes.shape[1] // 2, planes.shape[2] // 2)

@@ -84,7 +84,7 @@ def _unlikeness(target: Stack, source: Stack) -> np.ndarray:
     return squares / (overlaps + doubt) / len(target.planes)
 
 
-class _Level:
+class _Stage:
     """The target and the source at one size."""
 
     def __init__(self, target: Stack, source: Stack, octave: int) -> None:
@@ -92,9 +92,9 @@ class _Level:
         self.target, self.source, self.octave, self.free = target, source, octave, ~target.usable
         self.searches: dict[int, WindowSearch] = {}
 
-    def within(self, box: Box) -> "_Level":
+    def within(self, box: Box) -> "_Stage":
         """With only a part of the target."""
-        part = _Level(
+        part = _Stage(
             Stack(self.target.planes[:, *box], ~self.free[box], guides=self.target.guides),
             self.source,
             self.octave,
@@ -133,7 +133,7 @@ class _Level:
         return guess
 
 
-class _Descent:
+class _Attempt:
     """One layout on its way from coarse to fine."""
 
     def __init__(self, planes: np.ndarray, radius: int, relight: bool, rng: np.random.Generator) -> None:
@@ -142,7 +142,7 @@ class _Descent:
         self.search: WindowSearch | None = None
         self.matches: np.ndarray = np.empty((0, 0), np.int32)
 
-    def refine(self, level: _Level, passes: int, trust: float, tolls: np.ndarray | None = None) -> None:
+    def refine(self, level: _Stage, passes: int, trust: float, tolls: np.ndarray | None = None) -> None:
         """Go on to ``level``, where the layout so far weighs ``trust`` against the known pixels."""
         coarser, search, free = self.search, level.search(self.radius), level.free
         self.search, wanted = search, grow(free, search.radius - 1, wrap=False)
@@ -168,7 +168,7 @@ class _Descent:
             )
             self._paste(level, votes, last=number == passes and not level.octave)
 
-    def _paste(self, level: _Level, votes: np.ndarray, last: bool) -> None:
+    def _paste(self, level: _Stage, votes: np.ndarray, last: bool) -> None:
         own, search = np.s_[: level.target.channels], level.search(self.radius)
         taper = _TAPERS[0 if last else 1 + (level.octave > 1)]
         new = search.paste(self.matches, self.planes, blur=taper, votes=votes)[own]
@@ -181,7 +181,7 @@ class _Descent:
 
 
 def _mean_draft(
-    levels: list[_Level],
+    levels: list[_Stage],
     drafts: int,
     relight: bool,
     rng: np.random.Generator,
@@ -195,7 +195,7 @@ def _mean_draft(
     def draft(job: tuple[int, np.random.Generator]) -> np.ndarray:
         skipped, radius, toll = _DRAFTS[job[0] % len(_DRAFTS)]
         skipped = min(skipped, len(guesses) - 1)
-        descent = _Descent(guesses[skipped], radius, relight, job[1])
+        descent = _Attempt(guesses[skipped], radius, relight, job[1])
         if job[0]:  # Each weighs the planes in its own way, so that they do not all make the same mistake.
             descent.emphasis = np.exp(job[1].standard_normal(descent.emphasis.shape, np.float32))
         for index in range(skipped, len(levels)):
@@ -244,18 +244,18 @@ def lay_out(
         How many descents to make through the coarse levels.
     """
     assert target.usable is not None
-    octaves = max(0, round(np.log2(depth / _COARSEST_DEPTH)))
+    octaves = max(0, round(np.log2(min(depth / _COARSEST_DEPTH, source.area**0.5 / 12))))
     # On two grids that are out of step, a straight line would jump by a fraction of a coarse pixel.
     before = [start % 2**octaves for start in corner]
     sources = pyramid(looks(source), octaves, _LEAST_WINDOWS, before)
     targets = pyramid(looks(target), len(sources) - 1)
-    levels = [_Level(*pair, octave) for octave, pair in enumerate(zip(targets, sources, strict=True))]
+    levels = [_Stage(*pair, octave) for octave, pair in enumerate(zip(targets, sources, strict=True))]
     middle = max(min(2, len(levels) - 1), len(levels) - 3)
     if levels[-1].free.all() or depth > 2 * _DEEP * 2 ** (len(levels) - 1):
         drafts = 1  # With no rim to agree on, their mean would only be dull.
     draft = _mean_draft(levels[middle:][::-1], drafts, relight, rng)
     part = widen(_scaled(focus, 0.5**middle), 2 * _RADIUS, targets[middle].shape)
-    descent = _Descent(draft[:, *part], _RADIUS, relight, rng)
+    descent = _Attempt(draft[:, *part], _RADIUS, relight, rng)
     for octave in range(middle, -1, -1):
         level = levels[octave].within(box := _scaled(part, 2 ** (middle - octave)))
         descent.refine(level, 2, 0.3)
