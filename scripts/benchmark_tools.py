@@ -1,22 +1,32 @@
 #!/usr/bin/env python3
 """Measure inpaint, expand, seamless, mix and material. docs/benchmarks/tools.md holds the results.
 
-TEXTURES is a folder of 256x256 8-bit exemplars. Needs the `bench` extra.
+TEXTURES is a folder of 8-bit pictures. Needs the `bench` extra and G'MIC. If JUDGE_CACHE names a folder, the
+peers' fills are kept there.
 """
 
 import argparse
+import os
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import joblib
 import numpy as np
+import peers
+from PIL import Image
 from skimage import data, restoration, transform
 
 import synth
-from synth.images import list_images
+from synth.images import list_images, read_mask
 
 LUMA = [0.299, 0.587, 0.114]
+PEERS = {
+    "G'MIC": peers.fill_by_gmic,
+    "Resynthesizer": peers.fill_by_resynthesizer,
+    "PatchMatch": peers.fill_by_patchmatch,
+}
 
 
 def square(shape: tuple[int, ...], side: int) -> np.ndarray:
@@ -31,23 +41,57 @@ def biharmonic(image: np.ndarray, hole: np.ndarray) -> np.ndarray:
     return np.rint(filled * 255).astype(np.uint8)
 
 
-def holes(textures: dict[str, np.ndarray], sheet: Path | None) -> None:
+def cases(folder: Path) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """Each picture in colour, with its hole: NAME-mask.png, or else a square in the middle."""
+    found = {}
+    for path in list_images([folder]):
+        if not path.stem.endswith("-mask"):
+            image, mask = np.array(Image.open(path).convert("RGB")), path.with_stem(f"{path.stem}-mask")
+            found[path.stem] = (
+                image,
+                read_mask(mask, image.shape) if mask.exists() else square(image.shape, 96),
+            )
+    return found
+
+
+def holes(folder: Path, sheet: Path | None) -> None:
     import judge
 
-    middle, scores, pictures = np.s_[64:192, 64:192], [], []
-    for name, image in textures.items():
-        hole = square(image.shape, 96)
-        fills = synth.inpaint(image, hole, rng=0), biharmonic(image, hole)
-        ours, theirs = judge.distances(image[middle], [fill[middle] for fill in fills])
-        print(f"{name:14} synth {ours:.2f}  biharmonic {theirs:.2f}  ratio {ours / theirs:.2f}")
-        scores.append((ours, theirs, ours / theirs))
-        pictures.append(np.broadcast_to(np.atleast_3d(fills[0][32:224, 32:224]), (192, 192, 3)))
-    print("mean: synth {:.3f}  biharmonic {:.3f}  ratio {:.2f}".format(*np.mean(scores, 0)))
-    if sheet is not None:
-        pictures += [np.zeros_like(pictures[0])] * (-len(pictures) % 5)
-        synth.write_image(
-            sheet, np.vstack([np.hstack(pictures[i : i + 5]) for i in range(0, len(pictures), 5)])
+    remembered = joblib.Memory(os.environ.get("JUDGE_CACHE"), verbose=0).cache
+    fillers = {"synth": partial(synth.inpaint, rng=0)} | {
+        name: remembered(peer) for name, peer in PEERS.items()
+    }
+    print(f"{'':14}", *(f"{name:>14}" for name in [*fillers, "best peer", "synth copied"]))
+    rows, pictures = [], []
+    for name, (image, hole) in cases(folder).items():
+        cut = image * ~hole[..., None]
+        fills = [np.where(hole[..., None], filler(cut, hole), image) for filler in fillers.values()]
+        scores = [remembered(judge.fill)(image, fill, hole) for fill in fills]
+        y, x = np.mean(np.nonzero(hole), 1).astype(int) - 32
+        rows.append(
+            [*scores, min(scores[1:]), judge.copied(cut * 1.0, fills[0][y : y + 64, x : x + 64] * 1.0)]
         )
+        print(f"{name:14}", *(f"{score:14.2f}" for score in rows[-1]))
+        pictures.append(Image.fromarray(fills[0]).crop((0, 0, 320, 320)))
+    print(f"{'mean':14}", *(f"{score:14.3f}" for score in np.mean(rows, 0)))
+    print(f"synth is at most {max(row[0] - row[-2] for row in rows):.2f} behind a hole's best peer")
+    if sheet is not None:
+        pictures += [np.zeros_like(pictures[0])] * (-len(pictures) % 4)
+        synth.write_image(
+            sheet, np.vstack([np.hstack(pictures[i : i + 4]) for i in range(0, len(pictures), 4)])
+        )
+
+
+def hole_times(folder: Path) -> None:
+    fillers, pairs = (
+        [partial(synth.inpaint, rng=0, threads=1), peers.fill_by_patchmatch],
+        cases(folder).values(),
+    )
+    times = [[seconds(partial(filler, *pair), 1) for filler in fillers] for pair in pairs]
+    ours, theirs = np.median(times, 0)
+    print(
+        f"median seconds on one thread: synth {ours:.2f}, PatchMatch {theirs:.2f}, ratio {ours / theirs:.2f}"
+    )
 
 
 def specks() -> None:
@@ -113,17 +157,14 @@ def timing() -> None:
         "200 specks, 4000x3000 colour": (large, dust),
     }
     for name, (image, hole) in fills.items():
-        ours, theirs = (
-            seconds(partial(synth.inpaint, image, hole, rng=0)),
-            seconds(partial(biharmonic, image, hole)),
-        )
-        print(f"inpaint, {name}: {ours:.2f} s, biharmonic {theirs:.2f} s")
+        print(f"inpaint, {name}: {seconds(partial(synth.inpaint, image, hole, rng=0)):.2f} s")
     jobs = {
         "expand, 256x256 grey to 512x512": partial(synth.expand, grey, 512),
+        "expand, 512x512 colour to 640x640": partial(synth.expand, small, 640),
+        "seamless, 512x512 colour": partial(synth.seamless, small),
         "seamless, 256x256 grey": partial(synth.seamless, grey),
         "mix, 256x256 grey": partial(synth.mix, grey, other),
         "material, 5 channels to 256x256": partial(synth.material, maps, 256),
-        "texture, 256x256 grey": partial(synth.texture, grey),
     }
     for name, job in jobs.items():
         print(f"{name}: {seconds(partial(job, rng=0)):.2f} s")
@@ -131,7 +172,7 @@ def timing() -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["holes", "specks", "mix", "material", "time"])
+    parser.add_argument("part", choices=["holes", "hole-times", "specks", "mix", "material", "time"])
     parser.add_argument("textures", metavar="TEXTURES", nargs="?", type=Path)
     parser.add_argument("--sheet", type=Path, help="save the filled holes as a contact sheet")
     given = parser.parse_args()
@@ -139,6 +180,8 @@ if __name__ == "__main__":
         (specks if given.part == "specks" else timing)()
     elif given.textures is None:
         parser.error(f"{given.part} needs TEXTURES")
+    elif given.part in ("holes", "hole-times"):
+        (partial(holes, sheet=given.sheet) if given.part == "holes" else hole_times)(given.textures)
     else:
         suite = {path.stem: synth.read_image(path).pixels for path in list_images([given.textures])}
-        {"holes": partial(holes, sheet=given.sheet), "mix": mixes, "material": materials}[given.part](suite)
+        {"mix": mixes, "material": materials}[given.part](suite)

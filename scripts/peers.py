@@ -1,4 +1,4 @@
-"""The other synthesizers that the benchmark runs, on 8-bit images. Only G'MIC takes colour."""
+"""The other synthesizers that the benchmark runs, on 8-bit images. The fillers and G'MIC take colour."""
 
 import os
 import subprocess
@@ -66,3 +66,29 @@ def gmic(exemplar: np.ndarray, shape: tuple[int, int] | None = None, threads: in
         environment = os.environ | {"OMP_NUM_THREADS": str(threads)}
         subprocess.run([*command, "-o", result], check=True, capture_output=True, env=environment)
         return np.asarray(Image.open(result).convert("L" if exemplar.ndim == 2 else "RGB"))
+
+
+def fill_by_gmic(image: np.ndarray, hole: np.ndarray) -> np.ndarray:
+    with tempfile.TemporaryDirectory() as folder:
+        source, mask, result = (Path(folder, f"{name}.png") for name in ("in", "mask", "out"))
+        Image.fromarray(image).save(source)
+        Image.fromarray(hole * np.uint8(255)).save(mask)
+        steps = ["srand", "0", "inpaint_matchpatch[0]", "[1]", "keep[0]", "cut", "0,255", "round"]
+        subprocess.run(
+            ["gmic", "-v", "-1", source, mask, *steps, "-o", result], check=True, capture_output=True
+        )
+        return np.asarray(Image.open(result).convert("RGB"))
+
+
+def fill_by_resynthesizer(image: np.ndarray, hole: np.ndarray) -> np.ndarray:
+    from resynthesizer import resynthesize
+
+    return np.asarray(
+        resynthesize(Image.fromarray(image), Image.fromarray(hole * np.uint8(255))).convert("RGB")
+    )
+
+
+def fill_by_patchmatch(image: np.ndarray, hole: np.ndarray) -> np.ndarray:
+    from patchmatch import patch_match
+
+    return patch_match.inpaint(image, hole * np.uint8(255), patch_size=3)

@@ -235,7 +235,9 @@ class WindowSearch:
             prices = self._prices(matches, fairness)
             search = (prices, tolls, self.centres, guesses, wanted, matches.copy(), matches)
             step, seeds = int(rng.choice([-1, 1])), rng.integers(1 << 62, size=len(bands))
-            jobs: list[tuple] = [(*windows, *search, rows, step, seed) for rows, seed in zip(bands, seeds, strict=True)]
+            jobs: list[tuple] = [
+                (*windows, *search, rows, step, seed) for rows, seed in zip(bands, seeds, strict=True)
+            ]
             thread_map(lambda job: _improve(*job), jobs)
         return matches
 
