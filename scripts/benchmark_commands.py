@@ -1,8 +1,9 @@
 """Time every command and its function on a small and a large input, and print a Markdown table.
 
-python scripts/benchmark_commands.py DATA [COMMAND...] [--only small|large]
+python scripts/benchmark_commands.py DATA [COMMAND...] [--only small|large] [--release FOLDER]
 
 DATA holds the folders brodatz, vistex and kth_tips. It needs Linux, for the peak memory.
+With --release, a checkout of an earlier release, it times only start-up, beside that release's.
 """
 
 import argparse
@@ -165,13 +166,35 @@ def row(name, case, repeats):
     return f"| `{name}` | {case.job} | {function} | {outer:.2f} | {overhead} | {memory:,.0f} |"
 
 
+def start_up(release):
+    """Time jobs so small that nearly all of their time is start-up. The first round compiles."""
+    synth.write_image("a.png", synth.example("gravel")[:32, :32])
+    synth.write_image("hole.png", np.pad(np.ones((8, 8), bool), 12))
+    print("| Command | Now, s | The release, s | Ratio |\n" + "|---" * 4 + "|")
+    for words in ("texture", "object", "inpaint --mask hole.png"):
+        arguments = f"-m synth {words} a.png -o out.png --quality draft --sweeps 1 --seed 0 -q".split()
+        times = {Path(synth.__file__).parents[1]: [], release: []}
+        for code in list(times) * 4:
+            started = time.perf_counter()
+            subprocess.run(
+                [sys.executable, *arguments], env=os.environ | {"PYTHONPATH": str(code)}, check=True
+            )
+            times[code].append(time.perf_counter() - started)
+        ours, theirs = map(min, times.values())
+        print(f"| {words.split()[0]} | {ours:.2f} | {theirs:.2f} | {ours / theirs:.2f} |", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=lambda path: Path(path).resolve())
     parser.add_argument("commands", nargs="*", default=list(SUMMARIES))
     parser.add_argument("--only", choices=list(REPEATS))
+    parser.add_argument("--release", type=lambda path: Path(path).resolve())
     options = parser.parse_args()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
+    if options.release:
+        with tempfile.TemporaryDirectory() as root, contextlib.chdir(root):
+            return start_up(options.release)
     print("| Command | Input | Function, s | Command, s | Overhead, s | Peak, MiB |\n" + "|---" * 6 + "|")
     with tempfile.TemporaryDirectory() as root:
         cases = {}
