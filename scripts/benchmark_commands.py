@@ -168,8 +168,9 @@ def row(name, case, repeats):
 
 def start_up(release):
     """Time jobs so small that nearly all of their time is start-up. The first round compiles."""
-    synth.write_image("a.png", synth.example("gravel")[:32, :32])
-    synth.write_image("hole.png", np.pad(np.ones((8, 8), bool), 12))
+    synth.write_image("a.png", synth.example("gravel")[:48, :48])
+    # A thinner hole would be filled without the sampler.
+    synth.write_image("hole.png", np.pad(np.ones((20, 20), bool), 14))
     print("| Command | Now, s | The release, s | Ratio |\n" + "|---" * 4 + "|")
     for words in ("texture", "object", "inpaint --mask hole.png"):
         arguments = f"-m synth {words} a.png -o out.png --quality draft --sweeps 1 --seed 0 -q".split()

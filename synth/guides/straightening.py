@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
-from scipy import linalg, ndimage
+import scipy  # It imports scipy.linalg on first use, which a texture without a lattice never needs.
+from scipy import ndimage
 
 from synth.guides.cells import bins_of, blurred, mean_cell, period_of, slopes_of, table_shape
 
@@ -121,7 +122,7 @@ def _improved(fit: Fit, planes: np.ndarray, usable: np.ndarray, lines: list[np.n
     bending = np.kron(np.diag(_STIFFNESS * strongest), _roughness(tuple(knots)))
     damping = 1e-5 * strongest.max() * np.eye(len(normal))
     forces = (down.T @ pulls @ across).ravel() - bending @ fit.bends.ravel()
-    step = linalg.cho_solve(linalg.cho_factor(normal + bending + damping), forces)
+    step = scipy.linalg.cho_solve(scipy.linalg.cho_factor(normal + bending + damping), forces)
     return replace(fit, bends=fit.bends + step.reshape(fit.bends.shape))
 
 
