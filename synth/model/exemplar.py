@@ -16,7 +16,6 @@ MIN_SIDE = 16
 NEARLY_OPAQUE = 0.9
 _USUAL_CODES = (-999, -9999, -99999, -32767, -32768, -(2**31), 1 - 2**31)
 
-Picture = ImageLike
 Masks = ImageLike | Sequence[ImageLike] | None
 
 

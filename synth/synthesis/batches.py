@@ -12,7 +12,7 @@ import numpy as np
 
 from synth import parallel
 from synth.errors import InputError, check_number
-from synth.model.exemplar import Picture
+from synth.images import ImageLike
 from synth.model.model import Model
 from synth.synthesis.options import OPTIONS
 from synth.synthesis.settings import Settings
@@ -25,7 +25,7 @@ MAX_COUNT = 100_000
 
 
 def textures(
-    exemplar: Picture | Sequence[Picture] | Model,
+    exemplar: ImageLike | Sequence[ImageLike] | Model,
     count: int,
     size: Size | None = None,
     *,

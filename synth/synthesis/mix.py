@@ -9,8 +9,8 @@ import numpy as np
 
 from synth import parallel
 from synth.errors import InputError, check_number
-from synth.images import Image, as_image, to_grey, to_planes
-from synth.model.exemplar import MIN_SIDE, Picture, alike, convert
+from synth.images import Image, ImageLike, as_image, to_grey, to_planes
+from synth.model.exemplar import MIN_SIDE, alike, convert
 from synth.model.model import Model, opened
 from synth.synthesis.layouts import LatticeChoice, Layout
 from synth.synthesis.morph import RAMP_WEIGHTS, between, ramp_through
@@ -88,8 +88,8 @@ def _series(
 
 @overload
 def mix(
-    first: Picture | Model,
-    second: Picture | Model,
+    first: ImageLike | Model,
+    second: ImageLike | Model,
     weight: float = ...,
     size: Size | None = ...,
     *,
@@ -103,8 +103,8 @@ def mix(
 ) -> np.ndarray: ...
 @overload
 def mix(
-    first: Picture | Model,
-    second: Picture | Model,
+    first: ImageLike | Model,
+    second: ImageLike | Model,
     *,
     size: Size | None = ...,
     steps: int,
@@ -116,8 +116,8 @@ def mix(
 ) -> list[np.ndarray]: ...
 @takes_options
 def mix(
-    first: Picture | Model,
-    second: Picture | Model,
+    first: ImageLike | Model,
+    second: ImageLike | Model,
     weight: float = 0.5,
     size: Size | None = None,
     *,

@@ -8,7 +8,8 @@ from synth import parallel
 from synth.errors import InputError
 from synth.files import PathLike
 from synth.filters import Bank
-from synth.model.exemplar import MIN_SIDE, Masks, Picture, as_image, listed
+from synth.images import ImageLike
+from synth.model.exemplar import MIN_SIDE, Masks, as_image, listed
 from synth.model.model import Model
 from synth.synthesis.layouts import LatticeChoice, Layout
 from synth.synthesis.objects import fixed_pixels, object_model
@@ -17,7 +18,7 @@ from synth.synthesis.textures import Reading, texture_plan
 
 
 def analyze(
-    image: Picture | Sequence[Picture],
+    image: ImageLike | Sequence[ImageLike],
     *,
     border: int | None = None,
     fixed: ArrayLike | None = None,

@@ -11,8 +11,8 @@ import numpy as np
 from synth import parallel
 from synth.errors import InputError
 from synth.files import PathLike
-from synth.images import Image, check_size
-from synth.model.exemplar import Exemplar, Masks, Picture, as_exemplars, listed
+from synth.images import Image, ImageLike, check_size
+from synth.model.exemplar import Exemplar, Masks, as_exemplars, listed
 from synth.model.model import Model, opened
 from synth.model.scaling import rescaled
 from synth.synthesis.guide_images import Guides
@@ -90,7 +90,7 @@ def _stand_in(model: Model, settings: Settings) -> Image:
 
 
 def texture_plan(
-    exemplar: Picture | Sequence[Picture] | Model,
+    exemplar: ImageLike | Sequence[ImageLike] | Model,
     size: Size | None,
     settings: Settings,
     reading: Reading,
@@ -140,17 +140,17 @@ def texture_sampler(
 
 @takes_options
 def texture(
-    exemplar: Picture | Sequence[Picture] | Model | PathLike,
+    exemplar: ImageLike | Sequence[ImageLike] | Model | PathLike,
     size: Size | None = None,
     *,
     mask: Masks = None,
     even_lighting: bool = False,
     scale: float = 1,
     lattice: LatticeChoice = "auto",
-    guide: Picture | None = None,
+    guide: ImageLike | None = None,
     exemplar_guide: Guides = None,
     guide_strength: float = 1,
-    draft: Picture | None = None,
+    draft: ImageLike | None = None,
     luminance: float | None = None,
     contrast: float | None = None,
     control: Control | None = None,
