@@ -69,7 +69,7 @@ def as_mask(
         chosen = _strokes(visible, name)
     elif (share := greys / brightness.size) > _MAX_GREYS:
         raise InputError(f"{name} is {share:.0%} mid-grey, like a photograph; it must be black and white")
-    elif len(labels) > 1 and (labels[0] + labels[1]) < white:
+    elif len(labels) > 1 and not labels[0] <= white / 2 < labels[1]:
         logging.getLogger("synth").info("Every label of %s but its darkest counts as white", name)
         chosen = brightness > (labels[0] + labels[1]) / 2
     else:
@@ -83,8 +83,8 @@ def as_mask(
 
 def _labels(brightness: np.ndarray, white: float) -> list[float]:
     """The values that were painted on purpose, darkest first, as against those of soft edges and noise."""
-    if not ((brightness > 0) & (brightness <= white / 2)).any():
-        return []  # No label can be lost.
+    if not ((brightness > 0) & (brightness < white * 3 / 4)).any():
+        return []  # It is black and white.
     values, counts = np.unique(brightness, return_counts=True)
     here, right, below = brightness[:-1, :-1], brightness[:-1, 1:], brightness[1:, :-1]
     flat = (here == right) & (here == below)
