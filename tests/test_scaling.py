@@ -12,7 +12,7 @@ from synth.model.scaling import rescaled
 @pytest.mark.parametrize("scale", [0.5, 2])
 def test_a_wave_keeps_its_values_at_another_scale(dtype, base, scale):
     def wave(side):
-        return np.tile(base + 90 * np.cos(6 * np.pi * (np.arange(side) + 0.5) / side), (side, 1))
+        return np.tile(base + 90 * np.cos(7 * np.pi * (np.arange(side) + 0.5) / side), (side, 1))
 
     pixels = wave(240).round().astype(dtype)
     result = rescaled(as_exemplar(pixels), scale).image.pixels

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from numbers import Integral
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -160,7 +161,8 @@ def _learn_stack(
 def _list_sources(images: Source | Iterable[Source]) -> list[Image | Path]:
     sources: list[Image | Path] = []
     is_one = isinstance(images, Image | str | os.PathLike) or is_pillow(images) or hasattr(images, "shape")
-    for source in images if isinstance(images, Iterable) and not is_one else [images]:
+    listed: Iterable[Any] = images if isinstance(images, Iterable) and not is_one else [images]
+    for source in listed:
         if isinstance(source, str | os.PathLike):
             sources += list_images(source)
         else:

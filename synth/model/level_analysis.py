@@ -20,7 +20,7 @@ from synth.spectral.stack import Stack
 LEAST_WINDOWS = 16
 _WINDOW_SHARE, _LEAST_AREA = 1 / 8, 8
 """A texture's windows have a radius of at most this share of the level's side, down to this area."""
-_PULLED_RADIUS, _PULLED_SHARE = 5, 1 / 7
+_PULLED_RADIUS, _PULLED_SHARE = 6, 1 / 6
 """The radius of nearest windows: at most this, and this share of the level's side."""
 _SPAN_WINDOWS = 600
 _SPAN_MARGIN = 1.6

@@ -58,32 +58,35 @@ class Recipe:
 
 
 # The last values reach only large exemplars, whose coarse levels cost little and hold their features.
+# Long runs at an eighth of the size would let one stretch of the exemplar's layout take over.
 TEXTURE = {
     "draft": Recipe(
-        Schedule((16, 30, 46, 60, 100, 200)),
-        filters=(200, 300, 380, 400, 800),
+        Schedule((12, 20, 50, 90, 150), detail=0.6),
+        filters=(300, 480, 1000),
         area=(5, 10, 13, 16),
         levels_per_octave=2.5,
+        windows_per_filter=2,
     ),
     "normal": Recipe(
-        Schedule((38, 60, 160, 240, 300), detail=0.15),
+        Schedule((38, 62, 170, 120, 200, 400), detail=0.25),
         filters=(950, 1500, 3000),
         filters_per_pixel=0.48,
-        grey_share=0.85,
+        grey_share=0.6,
         area=(5, 14, 20, 22),
         group=23,
         windows_per_filter=3,
-        whitening=0.37,
+        whitening=0.34,
     ),
-    # Long runs at an eighth of the size would let one stretch of the exemplar's layout take over.
     "best": Recipe(
-        Schedule((380, 1350, 520, 40, 200, 400)),
-        filters=(5000, 8000),
+        Schedule((180, 600, 600, 50, 200, 400), detail=0.25),
+        filters=(5000, 10000),
         filters_per_pixel=1.0,
         area=(10, 24, 29),
-        group=29,
+        colour_area=(0.5, 0.45),
+        group=45,
         levels_per_octave=5,
         windows_per_filter=2,
+        whitening=0.34,
     ),
 }
 
@@ -109,8 +112,8 @@ OBJECT = {
 def with_motifs(recipe: Recipe, motifs: str) -> Recipe:
     """A recipe under which less of the exemplar's shapes may be recognized, or more."""
     if motifs == "whole":
-        return replace(recipe, pulled_from=0.9)
+        return replace(recipe, pulled_from=0.45)
     if motifs == "new":
         # A few filters say what shapes there are, but not which ones. Fine detail is safe to match closely.
-        return replace(recipe, schedule=replace(recipe.schedule, filter_share=(1, 0.8, 0.1)))
+        return replace(recipe, schedule=replace(recipe.schedule, filter_share=(1, 0.8, 0.08)))
     return recipe

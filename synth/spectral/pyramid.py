@@ -73,7 +73,7 @@ def resize(
         return planes
     axes = zip(planes.shape[1:], shape, np.broadcast_to(wrap, 2).tolist(), strict=True)
     (rows, down), across = (_resampler(*axis, shift) for axis in axes)
-    planes, out = np.require(planes, np.float32, "CW"), np.empty((len(planes), *shape), np.float32)
+    planes, out = np.require(planes, np.float32, ["C", "W"]), np.empty((len(planes), *shape), np.float32)
     step = (_BAND_PIXELS // max(shape[1], planes.shape[2]) // LANES + 1) * LANES
     bands = [slice(top, top + step) for top in range(0, shape[0], step)]
     jobs = [

@@ -15,7 +15,7 @@ _PULLS = 3
 _STEPS = 3
 """A pull matches and pastes this many times over."""
 _FAIRNESS = 0.8
-_BLUR = 2.0
+_BLUR = 2.5
 
 
 class PulledDescent(Descent):
