@@ -69,7 +69,7 @@ def as_mask(
         chosen = _strokes(visible, name)
     elif (share := greys / brightness.size) > _MAX_GREYS:
         raise InputError(f"{name} is {share:.0%} mid-grey, like a photograph; it must be black and white")
-    elif len(labels) > 1 and not labels[0] <= white / 2 < labels[1]:
+    elif len(labels) > 1 and (labels[0] + labels[1]) < white:
         logging.getLogger("synth").info("Every label of %s but its darkest counts as white", name)
         chosen = brightness > (labels[0] + labels[1]) / 2
     else:
