@@ -164,26 +164,31 @@ def accuracy(data, options):
 
 
 def seconds_each(job, images):
-    job(images[0])
-    start = time.perf_counter()
-    for image in images:
-        job(image)
-    return (time.perf_counter() - start) / len(images)
+    """The better of two runs."""
+    times = []
+    for _ in range(2):
+        start = time.perf_counter()
+        job(images)
+        times.append(time.perf_counter() - start)
+    return min(times) / len(images)
 
 
 def speed(data, options):
-    """The peer's memory is random here, which does not change its time."""
+    """From arrays to maps. The peer's memory is random here, which does not change its time."""
     from threadpoolctl import threadpool_limits
 
     memory = np.random.default_rng(0).random((PEER_PATCHES, 384), np.float32)
-    print("| One thread | synth, s | DINOv2-S, s | Ratio |\n|---|---|---|---|")
+    print("| One thread | synth, s | DINOv2-S, s | Ratio | synth's training, s |\n|---|---|---|---|---|")
     for name in ("tile", "commutator"):
-        case = parts(data / "defects" / name)
-        model, images = synth.train(case.train, good_only=True), case.test[:: len(case.test) // 5]
+        case, start = parts(data / "defects" / name), time.perf_counter()
+        model = synth.train(case.train, good_only=True, threads=1)
+        training, images = time.perf_counter() - start, case.test[:: len(case.test) // 6]
         with threadpool_limits(1):
-            own = seconds_each(lambda image, m=model: synth.inspect(m, image, threads=1)[0].map, images)
-            other = seconds_each(lambda image: peer_distances(memory, image), images)
-        print(f"| {name} | {own:.4f} | {other:.2f} | {other / own:.0f} |")
+            own = seconds_each(
+                lambda some, m=model: [one.map for one in synth.inspect(m, some, threads=1)], images
+            )
+            other = seconds_each(lambda some: [peer_distances(memory, image) for image in some], images)
+        print(f"| {name} | {own:.4f} | {other:.2f} | {other / own:.0f} | {training:.1f} |")
 
 
 def main():

@@ -33,6 +33,7 @@ class Mosaic(NamedTuple):
     truth: np.ndarray
     examples: list[np.ndarray]
     scribbles: np.ndarray
+    textures: list[np.ndarray]
 
 
 def curved_regions(side, rng):
@@ -63,7 +64,7 @@ def make_mosaic(data, seed, side=512, pool=BRODATZ_40):
     textures = [synth.read_image(data / "brodatz" / f"D{number}.gif").pixels for number in numbers]
     truth = curved_regions(side, rng)
     image = np.choose(truth, [texture[:side, :side] for texture in textures])
-    return Mosaic(image, truth, [texture[side:] for texture in textures], strokes(truth, rng))
+    return Mosaic(image, truth, [texture[side:] for texture in textures], strokes(truth, rng), textures)
 
 
 def error(labels, truth, match=False):
@@ -128,9 +129,13 @@ def accuracy(data, options):
     for seed in range(options.mosaics):
         mosaic = make_mosaic(data, seed, options.side, range(1, 113) if options.all_textures else BRODATZ_40)
         image, truth = mosaic.image, mosaic.truth
+        # The same textures from other places, in regions that are upside down.
+        other = np.choose(truth[::-1], [texture[-len(truth) :, -len(truth) :] for texture in mosaic.textures])
+        taught = synth.train([image], scribbles=[mosaic.scribbles])
         found = {
             "synth, model": error(synth.segment(image, model=train(mosaic)), truth),
             "synth, scribbles": error(synth.segment(image, scribbles=mosaic.scribbles) - 1, truth),
+            "synth, model from scribbles": error(synth.segment(other, model=taught) - 1, truth[::-1]),
             "synth, unsupervised": error(synth.segment(image, regions=TEXTURES), truth, match=True),
         }
         for name, value in (found | ({} if options.no_peers else peer_errors(mosaic))).items():

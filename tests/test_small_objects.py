@@ -111,6 +111,8 @@ def test_tiles_threads_and_saving_hardly_matter(model, tmp_path, monkeypatch):
     monkeypatch.setattr(objects, "_TILE", 110)
     one, three = (synth.segment(image, model=tmp_path / "model.npz", threads=count) for count in (1, 3))
     assert np.array_equal(one, three) and np.mean(one == whole) > 0.998
+    labels = synth.segment(np.tile(IMAGE, 3), scribbles=np.pad(MARKS, [(0, 0), (0, 240)]))
+    assert overlap(labels, np.tile(TRUTH, 3)) > 0.88
 
 
 def test_hidden_pixels_get_no_label_and_no_probability(model):

@@ -37,22 +37,24 @@ class Detector(NamedTuple):
     ----------
     scatter : float
         How much the peaks of good images are expected to differ, before any have been seen.
-    handicap : float
-        Taken off its scaled value, since every detector adds false alarms of its own.
+    say, handicap : float
+        How much the peaks of good images differ once it is scaled, and what is then taken off.
     """
 
     aspects: tuple[Aspect, ...]
     scatter: float
+    say: float
     handicap: float
 
 
 SPOTS = Detector(
     tuple(Aspect(level, True, 0.5, weight, 0.997) for level, weight in enumerate((0.22, 0.15, 0.41, 0.22))),
     scatter=0.2,
+    say=0.32,
     handicap=0,
 )
-WEAVE = Detector((Aspect(0, False, 0.7, 1, 0.99),), scatter=0.25, handicap=0.1)
-AREAS = Detector((Aspect(0, False, 2, 1, 0.9, local=False),), scatter=0.6, handicap=0.1)
+WEAVE = Detector((Aspect(0, False, 0.7, 1, 0.99),), scatter=0.25, say=0.25, handicap=0.1)
+AREAS = Detector((Aspect(0, False, 2, 1, 0.9, local=False),), scatter=0.6, say=0.32, handicap=0)
 
 DETECTORS = (SPOTS, WEAVE, AREAS)
 ASPECTS = tuple(aspect for detector in DETECTORS for aspect in detector.aspects)

@@ -24,7 +24,7 @@ from synth.spectral.stack import Stack
 _KIND = "model of good images"
 _VERSION = 1
 _SHARPNESS = 4  # At 0 the detectors would be averaged, and at infinity the most alarmed would decide alone.
-_WIDE, _WIDE_BONUS = 4, 0.2
+_WIDE, _WIDE_BONUS = 4, 0.3
 _AREA_EFFECT = 0.17  # How much higher a good image peaks by chance, for each factor of e in its area.
 
 

@@ -1,6 +1,7 @@
 """What each place of a part looks like, as far as the good images agree. Endless material has no places."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,11 +19,12 @@ def stretched(grid: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return grid[_nearest(len(grid), shape[0])[:, None], _nearest(grid.shape[1], shape[1])]
 
 
+@lru_cache(maxsize=256)
 def _nearest(old: int, new: int) -> np.ndarray:
     """Only the middle stretches. The outer cells keep their distance from the border, which shapes them."""
     kept = min(_BORDER, (old - 1) // 2, (new - 1) // 2)
-    anchors = [[0, kept, length - 1 - kept, length - 1] for length in (new, old)]
-    return np.interp(np.arange(new), *anchors).round().astype(np.intp)
+    targets, sources = ([0, kept, length - 1 - kept, length - 1] for length in (new, old))
+    return np.interp(np.arange(new), targets, sources).round().astype(np.intp)
 
 
 class PlaceSums:

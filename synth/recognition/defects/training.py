@@ -18,7 +18,7 @@ from synth.recognition.defects.templates import MAX_SIDE, PlaceSums, Template
 from synth.recognition.defects.zones import ZoneGaussians, forgiven, members, moments, usual_distances
 from synth.recognition.pictures import Source, in_units, learn_units
 
-_FOLDS = 4
+_FOLDS = 8
 _FEWEST_PEAKS = 8  # Fewer images are cut into strips, each with a peak of its own.
 _FEWEST_CELLS = 64
 _MOST_CELLS, _ENOUGH_IMAGES = 4_000_000, 60  # Past both, images are passed over evenly.
@@ -66,6 +66,7 @@ class _GoodImages:
         self.sources = [source for source, _ in usable[::step]]
         self.shape = tuple(min(int(np.median(sides)), MAX_SIDE) for sides in (rows, columns))
         self.strips = -(-_FEWEST_PEAKS // len(self.sources))
+        self.fold_count = min(len(self.sources), _FOLDS) if len(self.sources) > 1 else _FOLDS
         sample = [*self.sources[:: len(self.sources) // _SCALE_IMAGES + 1], usable[channels.argmax()][0]]
         self.describer = Describer.fit([geometry.centre(one.load(), _SCALE_SIDE) for one in sample])
         size = 4 * len(ASPECTS) * self.describer.width * (rows * columns)[::step]
@@ -125,7 +126,7 @@ def _surprises(templates: Sequence[Template], image: Description) -> list[np.nda
 
 def _moments(good: _GoodImages, templates: Sequence[Template]) -> np.ndarray:
     """The moments of each aspect, fold and zone."""
-    sums = np.zeros((len(ASPECTS), _FOLDS, ZONES, *(good.describer.width + 1,) * 2))
+    sums = np.zeros((len(ASPECTS), good.fold_count, ZONES, *(good.describer.width + 1,) * 2), np.float32)
     for index, image in enumerate(good):
         surprises = _surprises(templates, image)
         for fold, zones in good.parts(index, image.zones):
@@ -139,7 +140,10 @@ def _held_out_distances(
     good: _GoodImages, templates: Sequence[Template], sums: np.ndarray
 ) -> tuple[list[list[np.ndarray]], list[np.ndarray]]:
     """Each image's distances in each aspect from the Gaussians of the other folds, and its zones."""
-    others = [[ZoneGaussians.from_moments(own.sum(0) - fold) for fold in own] for own in sums]
+    others = [
+        [ZoneGaussians.from_moments(np.delete(own, fold, 0).sum(0)) for fold in range(good.fold_count)]
+        for own in sums
+    ]
     distances, zones = [], []
     for index, image in enumerate(good):
         folds = [(fold, members(part)) for fold, part in good.parts(index, image.zones)]
@@ -202,7 +206,8 @@ def _calibrate(
     middle, high = np.quantile(highest := peaks(surprises), [0.5, 0.85], axis=0).astype(np.float32)
     trust = len(highest) / (len(highest) + 10)
     scatters = trust * (high - middle) + (1 - trust) * np.array([one.scatter for one in DETECTORS])
-    gains, area = (0.25 / scatters).astype(np.float32), min(int(own.sum()) for own in shown)
+    gains = np.array([one.say for one in DETECTORS], np.float32) / scatters.astype(np.float32)
+    area = min(int(own.sum()) for own in shown)
     pairs = zip(surprises, shown, strict=True)
     scores = peaks([strangeness((grid - middle) * gains, own, area) for grid, own in pairs])
     baseline = np.dstack(np.broadcast_arrays(*(template.expected() for template in templates))) + middle

@@ -7,7 +7,6 @@ import numpy as np
 from scipy import linalg
 
 from synth.recognition.defects.describing import HIDDEN, ZONES
-from synth.recognition.discriminant import class_means
 
 _RIDGE = 0.05
 _PRIOR_CELLS = 100  # A zone's covariance starts from this many cells' worth of the whole image's.
@@ -23,11 +22,9 @@ def members(zones: np.ndarray) -> list[tuple[int, np.ndarray]]:
 
 def forgiven(residuals: np.ndarray, zones: np.ndarray) -> np.ndarray:
     """Take off most of each zone's mean: what a whole border or face shares is seldom a small defect."""
-    rows, owners = residuals.reshape(zones.size, -1), zones.ravel() - HIDDEN
-    counts = np.bincount(owners)
-    shares = (_FORGIVEN * counts / (counts + 10)).astype(np.float32)
-    means = class_means(rows, np.arange(zones.size), owners, len(counts))
-    return residuals - (shares[:, None] * means)[zones - HIDDEN]
+    belongs = (zones.ravel() == np.arange(ZONES)[:, None]).astype(np.float32)
+    sums = belongs @ residuals.reshape(zones.size, -1)
+    return residuals - (_FORGIVEN * sums / (belongs.sum(1, keepdims=True) + 10))[zones]
 
 
 def moments(residuals: np.ndarray, zones: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
@@ -47,6 +44,7 @@ class ZoneGaussians(NamedTuple):
 
     @classmethod
     def from_moments(cls, sums: np.ndarray) -> "ZoneGaussians":
+        sums = sums.astype(float)
         counts, totals, products = sums[:, -1:, -1:], sums[:, -1, :-1], sums[:, :-1, :-1]
         overall, width = products.sum(0) / max(counts.sum(), 1), totals.shape[1]
         means = totals / (counts[:, 0] + _PRIOR_CELLS / 10)

@@ -34,7 +34,10 @@ def marks_objects(
     if reaches.mean() < _SMALL_REACH or reaches.min() < _TINY_REACH:
         return True
     # The strokes are on large objects, but the regions may still miss many smaller ones.
-    return _unevenness(pictures, objects) < _CLEANER * _unevenness(pictures, as_regions())
+    regions = [
+        np.where(tried == NO_LABEL, NO_LABEL, own) for tried, own in zip(objects, as_regions(), strict=True)
+    ]
+    return _unevenness(pictures, objects) < _CLEANER * _unevenness(pictures, regions)
 
 
 def _probes(marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -57,7 +60,8 @@ def _reaches(marks: Sequence[np.ndarray], found: Sequence[np.ndarray]) -> np.nda
             np.rint(start + step).astype(np.intp).clip(0, side - 1)
             for start, step, side in zip((ys, xs), (steps.imag, steps.real), own.shape, strict=True)
         )
-        shares += list(np.mean(labels[down, across] == own[ys, xs], 1))
+        ends = labels[down, across]
+        shares += list((np.sum(ends == own[ys, xs], 1) + 1) / (np.sum(ends != NO_LABEL, 1) + 1))
     return np.array(shares)
 
 

@@ -136,9 +136,14 @@ class ObjectClassifier:
         marked, labels, unmarked = map(np.concatenate, zip(*rows, strict=True))
         return cls(standard, fit_network(marked, labels, unmarked[:: 1 + len(unmarked) // 20_000], rng))
 
-    def label(self, picture: Stack, probabilities: np.ndarray | None = None) -> np.ndarray:
-        """Return each pixel's label, and fill in any `probabilities`, shaped (height, width, labels)."""
-        planes_of, labels = self.standard.for_picture(picture), np.empty(picture.shape, np.int16)
+    def label(
+        self, picture: Stack, probabilities: np.ndarray | None = None, near: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Return each pixel's label, and fill in any `probabilities`, shaped (height, width, labels).
+
+        Given some marks as `near`, only the tiles that hold any are labelled.
+        """
+        planes_of, labels = self.standard.for_picture(picture), np.full(picture.shape, NO_LABEL, np.int16)
 
         def fill(parts: tuple[Tile, Tile, Tile]) -> None:
             core, tile, inner = parts
@@ -149,8 +154,8 @@ class ObjectClassifier:
             if probabilities is not None:
                 probabilities[core] = np.moveaxis(found, 0, 2)
 
-        thread_map(fill, tiles(picture.shape, _TILE, _MARGIN))
-        return labels
+        thread_map(fill, _tiles(picture.shape, near))
+        return labels if picture.usable is None else np.where(picture.usable, labels, NO_LABEL)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {"clarity": self.standard.clarity, "axes": self.standard.axes, **self.network._asdict()}
@@ -169,12 +174,18 @@ class ObjectClassifier:
         )
 
 
+def _tiles(shape: tuple[int, int], marks: np.ndarray | None) -> list[tuple[Tile, Tile, Tile]]:
+    return [
+        parts for parts in tiles(shape, _TILE, _MARGIN) if marks is None or marks[parts[0]].max() != NO_LABEL
+    ]
+
+
 def _training_rows(
     standard: Standard, picture: Stack, marks: np.ndarray, rng: np.random.Generator
 ) -> list[_Rows]:
     """For each tile with marks: the features of some marked pixels, their labels, and those of any pixels."""
     planes_of, counts = standard.for_picture(picture), np.bincount(marks[marks != NO_LABEL])
-    marked = [parts for parts in tiles(picture.shape, _TILE, _MARGIN) if marks[parts[0]].max() != NO_LABEL]
+    marked = _tiles(picture.shape, marks)
 
     def rows(job: tuple[tuple[Tile, Tile, Tile], np.random.Generator]) -> _Rows:
         (core, tile, inner), rng = job

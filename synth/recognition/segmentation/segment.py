@@ -112,7 +112,7 @@ def segment(
             found = _from_marks(picture, marks[box], window, rng, inside)
         else:
             found = _weighed(without_model(picture, len(values), window, rng), inside)
-    labels[box] = np.where(visible[box], restored(found, values), NO_LABEL)
+    labels[box] = restored(found, values)
     if chances is None:
         return labels
     chances[~visible] = 0
@@ -169,9 +169,13 @@ def _from_marks(
     probabilities: np.ndarray | None,
 ) -> np.ndarray:
     @cache
-    def objects() -> np.ndarray:
+    def classifier() -> ObjectClassifier:
         standard = Standard.fit([(picture, marks)], len(picture.planes))
-        return ObjectClassifier.fit(standard, [(picture, marks)], object_rng).label(picture, probabilities)
+        return ObjectClassifier.fit(standard, [(picture, marks)], object_rng)
+
+    @cache
+    def objects() -> np.ndarray:
+        return classifier().label(picture, probabilities, near=marks)
 
     @cache
     def regions() -> Regions:
@@ -182,7 +186,13 @@ def _from_marks(
         [picture], [marks], lambda: [objects()], lambda: [regions().labels]
     ):
         return _weighed(regions(), probabilities)
-    marked = marks != NO_LABEL
+    labels, marked = objects(), marks != NO_LABEL
+    # The trial labelled only the tiles with marks. Marking the pixels that are left chooses the others.
+    left = labels == NO_LABEL if picture.usable is None else (labels == NO_LABEL) & picture.usable
+    if left.any():
+        labels[left] = classifier().label(picture, probabilities, near=np.where(left, np.int8(0), NO_LABEL))[
+            left
+        ]
     if probabilities is not None:
         probabilities[marked] = np.eye(probabilities.shape[2])[marks[marked]]
-    return np.where(marked, marks, objects())
+    return np.where(marked, marks, labels)

@@ -90,7 +90,9 @@ def train_pixel_classifier(
         small = marks_objects(
             pictures,
             marks,
-            lambda: [objects().label(picture) for picture in pictures],
+            lambda: [
+                objects().label(picture, near=own) for picture, own in zip(pictures, marks, strict=True)
+            ],
             lambda: [_spread(*example, trial_rng) for example in zip(pictures, marks, strict=True)],
         )
         classifier = objects() if small else _fit_windows(examples(), len(labels), window_rng)
