@@ -222,3 +222,16 @@ def test_evaluate_measures_a_model_of_good_images(run, folder):
     assert (found["image_auroc"], found["located"], found["good"], found["defective"]) == (1, 1, 2, 2)
     assert found["pixel_auroc"] > 0.95
     assert "--trials has no meaning" in run("evaluate", folder, "--good-only", "--trials", 3).stderr
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_any_images_give_finite_scores(seed):
+    """Flat, two-valued, signed and partly hidden images of mixed sizes."""
+    rng = np.random.default_rng(seed)
+    shapes = [(80, 90), (16, 16), (17, 130)][: 1 + seed % 3]
+    images = [
+        rng.integers([1, 2, 999][seed // 2], size=(*shape, 1 + seed % 2 * 2)) - 1.0 * seed for shape in shapes
+    ]
+    masks = [np.indices(shape).sum(0) > seed * 3 for shape in shapes]
+    found = synth.inspect(synth.train(images, good_only=True, masks=masks), [*images, FLAWED])
+    assert all(np.isfinite([finding.threshold, finding.score, finding.map.sum()]).all() for finding in found)

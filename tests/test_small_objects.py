@@ -164,3 +164,19 @@ def test_mistakes_are_named(model):
     ]:
         with pytest.raises(synth.InputError, match=message):
             call()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_image_and_marks_give_labels(seed):
+    """Small, flat, noise-free and partly hidden images, with a pixel or two of each label."""
+    rng = np.random.default_rng(seed)
+    shape = tuple(rng.integers(16, 50, 2))
+    image = np.float32(rng.integers(rng.choice([1, 2, 999]), size=(*shape, rng.choice([1, 3, 5])))) - seed
+    marks = np.zeros(shape, int)
+    marks.flat[rng.choice(marks.size, 4, replace=False)] = 1, 2, 2, 300
+    mask = (marks > 0) | (rng.random(shape) < rng.choice([0, 0.7, 1]))
+    model = synth.train([image], scribbles=[marks], masks=[mask])
+    for way in ({"model": model}, {"scribbles": marks}):
+        labels, chances = synth.segment(image, mask=mask, probabilities=True, **way)
+        assert np.array_equal(labels, np.where(mask, np.array([1, 2, 300])[chances.argmax(2)], -1))
+        np.testing.assert_allclose(chances.sum(2), mask, atol=1e-3)
