@@ -24,7 +24,7 @@ from synth.spectral.pyramid import resize
 WINDOWS = 40_000
 BINS = 10
 BORDER = 3
-TEXTURE_SIDE, OBJECT_SIDE = 128, 80
+TEXTURE_SIDE, OBJECT_SIDE = 96, 64
 FREE_COLOUR = np.array([214, 228, 244], np.uint8)
 
 

@@ -79,25 +79,23 @@ def recount(
     taps, weights, edges = energy.taps, energy.weights, energy.edges
     (blocks, bins, _), (height, width) = edges.shape, counted.shape
     window, row = np.empty(len(taps), np.int16), np.zeros(edges.shape, np.int32)
-    for x in np.flatnonzero(counted[y]):
+    for number, x in enumerate(np.flatnonzero(counted[y])):
         for tap in range(len(taps)):
-            window[tap] = pixels[
-                taps[tap, 0], _wrapped(y + taps[tap, 1], height), _wrapped(x + taps[tap, 2], width)
-            ]
+            down, across = _wrapped(y + taps[tap, 1], height), _wrapped(x + taps[tap, 2], width)
+            window[tap] = pixels[taps[tap, 0], down, across]
         for block in range(blocks):
             at = ((y * width + x) * blocks + block) * LANES
             sums = load_shorts(responses, at) * 0
             for tap in range(energy.lengths[block]):
-                sums += multiply_fraction(
-                    load_shorts(weights, (block * len(taps) + tap) * LANES), window[tap]
-                )
+                weight = load_shorts(weights, (block * len(taps) + tap) * LANES)
+                sums += multiply_fraction(weight, window[tap])
             store_shorts(responses, at, sums)
             response = load(responses, at)
             for edge in range(block * bins * LANES, (block + 1) * bins * LANES, LANES):
                 above = response - load(edges, edge)
                 tally = maximum(above, 0) if energy.distance == CUMULATIVE else where_less(above, 0, 0, 1)
                 store(row, edge, load(row, edge) + tally)
-        if x % 2**14 == 0:  # Before 32 bits can overflow.
+        if number % 2**14 == 0:  # Before 32 bits can overflow.
             tallies += row
             row[:] = 0
     tallies += row
@@ -121,6 +119,7 @@ def _tally_move(
     (blocks, bins, _), count = edges.shape, 0
     for block in range(blocks):
         own = block * weights.shape[1] * LANES
+        # The outer taps, which this block's filters do not use, come last.
         while count < len(touched) and touched[count, 1] < energy.lengths[block] * LANES:
             count += 1
         for first in range(0, bins, ROWS):
@@ -129,12 +128,12 @@ def _tally_move(
             for index in range(count):
                 before = load_shorts(responses, touched[index, 0] + block * LANES)
                 after = _response_after(before, load_shorts(weights, own + touched[index, 1]), old, new)
+                # One row for each edge, so that a response meets `ROWS` of them at once.
+                was, now = in_rows(before), in_rows(after)
                 if energy.distance == CUMULATIVE:
-                    change += maximum(in_rows(after), lows) - maximum(in_rows(before), lows)
+                    change += maximum(now, lows) - maximum(was, lows)
                 else:
-                    change += where_less(in_rows(after), lows, -1, 0) - where_less(
-                        in_rows(before), lows, -1, 0
-                    )
+                    change += where_less(now, lows, -1, 0) - where_less(was, lows, -1, 0)
             store_shorts(changes, (block * (bins + 1) + first) * LANES, change)
 
 
@@ -218,12 +217,7 @@ def visit(
                 windows[count, 0], windows[count, 1] = (down * width + across) * blocks * LANES, tap * LANES
                 count += 1
         touched, old = windows[:count], pixels[plane, y, x]
-        stride, phase, low, high = (
-            lattices[number, 0],
-            lattices[number, 1],
-            bounds[plane, 0],
-            bounds[plane, 1],
-        )
+        (stride, phase), (low, high) = lattices[number], bounds[plane]
         best = own = ((old - low) // stride + phase) % run
         least = -chances[number, own]
         for choice in range(run):
