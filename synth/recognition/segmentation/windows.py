@@ -8,7 +8,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from synth.archive import Archive
 from synth.errors import InputError
-from synth.filters.windows import Seed
 from synth.images import check_image, to_planes
 from synth.parallel import threads
 from synth.recognition.discriminant import Discriminant, fit_discriminant
@@ -23,6 +22,7 @@ from synth.recognition.features.cells import (
     opponent_planes,
     value_scales,
 )
+from synth.seeds import Seed
 
 CELL = 8
 LEVELS = level_count(CELL)
