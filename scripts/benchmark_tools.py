@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measure inpaint, expand, seamless, mix and material. docs/benchmarks/tools.md holds the results.
+"""Measure inpaint, expand, seamless and material. docs/benchmarks/tools.md holds the results.
 
 TEXTURES is a folder of 8-bit pictures. Needs the `bench` extra and G'MIC. If JUDGE_CACHE names a folder, the
 peers' fills are kept there.
@@ -21,7 +21,6 @@ from skimage import data, restoration, transform
 import synth
 from synth.images import list_images, read_mask
 
-LUMA = [0.299, 0.587, 0.114]
 PEERS = {
     "G'MIC": peers.fill_by_gmic,
     "Resynthesizer": peers.fill_by_resynthesizer,
@@ -108,27 +107,6 @@ def specks() -> None:
         print("{}: RMS error synth {:.1f}  biharmonic {:.1f}".format(name, *np.mean(errors, 0)))
 
 
-def mixes(textures: dict[str, np.ndarray]) -> None:
-    import judge
-
-    images = list(textures.values())
-    for first, second in (images[:2], images[-2:]):
-        samples = [synth.mix(first, second, weight, rng=0) for weight in np.linspace(0, 1, 5)]
-        for label, image in (("first", first), ("second", second)):
-            *scores, plain = judge.distances(image, [*samples, synth.texture(image, rng=0)])
-            errors = [synth.compare(image, sample).per_filter["l1"].mean() for sample in samples]
-            print(f"{label}: judge {np.round(scores, 2)}, texture {plain:.2f}; L1 {np.round(errors, 2)}")
-
-
-def materials(textures: dict[str, np.ndarray]) -> None:
-    for name, image in textures.items():
-        if image.ndim == 3:
-            colour, height = synth.material(
-                [image, np.rint(image @ LUMA * 257).astype(np.uint16)], 128, rng=0
-            )
-            print(f"{name:14} correlation {np.corrcoef((colour @ LUMA).ravel(), height.ravel())[0, 1]:.5f}")
-
-
 def seconds(job: Callable[[], object], repeats: int = 2) -> float:
     times = []
     for _ in range(repeats):
@@ -148,7 +126,7 @@ def timing() -> None:
     dust = np.zeros(large.shape[:2], bool)
     for top, left in rng.integers(0, (2997, 3997), (200, 2)):
         dust[top : top + 3, left : left + 3] = True
-    grey, other = synth.example("gravel")[:256, :256], synth.example("grass")[:256, :256]
+    grey = synth.example("gravel")[:256, :256]
     maps = [synth.example(name) for name in ("stones", "stones-normal", "stones-height")]
     fills = {
         "96x96 hole, 256x256 grey": (grey, square(grey.shape, 96)),
@@ -163,7 +141,6 @@ def timing() -> None:
         "expand, 512x512 colour to 640x640": partial(synth.expand, small, 640),
         "seamless, 512x512 colour": partial(synth.seamless, small),
         "seamless, 256x256 grey": partial(synth.seamless, grey),
-        "mix, 256x256 grey": partial(synth.mix, grey, other),
         "material, 5 channels to 256x256": partial(synth.material, maps, 256),
     }
     for name, job in jobs.items():
@@ -172,7 +149,7 @@ def timing() -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["holes", "hole-times", "specks", "mix", "material", "time"])
+    parser.add_argument("part", choices=["holes", "hole-times", "specks", "time"])
     parser.add_argument("textures", metavar="TEXTURES", nargs="?", type=Path)
     parser.add_argument("--sheet", type=Path, help="save the filled holes as a contact sheet")
     given = parser.parse_args()
@@ -180,8 +157,5 @@ if __name__ == "__main__":
         (specks if given.part == "specks" else timing)()
     elif given.textures is None:
         parser.error(f"{given.part} needs TEXTURES")
-    elif given.part in ("holes", "hole-times"):
-        (partial(holes, sheet=given.sheet) if given.part == "holes" else hole_times)(given.textures)
     else:
-        suite = {path.stem: synth.read_image(path).pixels for path in list_images([given.textures])}
-        {"mix": mixes, "material": materials}[given.part](suite)
+        (partial(holes, sheet=given.sheet) if given.part == "holes" else hole_times)(given.textures)

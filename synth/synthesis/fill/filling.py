@@ -25,7 +25,9 @@ from synth.synthesis.fill.rows import Rows, along_rows
 from synth.synthesis.settings import Settings
 
 _LEAST_CONTEXT, _LEAST_SURROUNDINGS, _SURROUNDING_DEPTHS, _LEAST_KNOWN = 12, 48, 3.5, 1200
-_LOOK_SIDE, _LIKE_DEVIATIONS, _LEAST_LIKE_RIM = 13, 2.5, 0.75
+_LOOK_SIDE = 13
+_LIKE_RIM, _LIKE_PIXEL = 0.6, 2.5
+"""By how many of a source's deviations a whole rim, and one of its pixels, may differ from it."""
 _CONTEXT_DEPTHS, _MOST_CONTEXT = 1.5, 512
 _DRAFTS = {"draft": 4, "normal": 18, "best": 36}
 _DRAFTED_AREA = 12_000
@@ -79,9 +81,11 @@ def _like_source(target: Stack, source: Stack, hole: np.ndarray) -> np.ndarray:
     assert target.usable is not None
     ours, theirs = (blur(looks(one).planes, _LOOK_SIDE) for one in (target, source))
     mean, deviation = (kind(theirs[:, source.usable], axis=1)[:, None, None] for kind in (np.mean, np.std))
-    alike = target.usable & (np.abs(ours - mean) < _LIKE_DEVIATIONS * deviation + 0.02).all(0)
-    rim = grow(hole, 2, wrap=False) & target.usable
-    return alike if alike[rim].sum() >= _LEAST_LIKE_RIM * rim.sum() else np.zeros_like(alike)
+    rim = grow(hole, _LOOK_SIDE, wrap=False) & target.usable
+    gaps = (ours - mean) / (deviation + 1e-3)
+    if not rim.any() or np.abs(gaps[:, rim].mean(1)).max() > _LIKE_RIM:
+        return np.zeros_like(rim)
+    return target.usable & (np.abs(gaps) < _LIKE_PIXEL).all(0)
 
 
 @dataclass
@@ -224,7 +228,7 @@ class Filling:
             piece.depth,
             settings.generator().spawn(1)[0],
             relight=self.source is None,
-            drafts=round(_DRAFTS[settings.quality] * share),
+            drafts=1 if self.source else round(_DRAFTS[settings.quality] * share),
         )
         pixels, hole, fixed = pixels[focus], hole[focus], fixed[focus]
         if layout.exact or colours.palette is not None:
