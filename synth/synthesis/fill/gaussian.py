@@ -18,7 +18,7 @@ _FLOOR = 1e-6
 """No frequency has less than this share of the strongest one's power, which keeps the solve well posed."""
 _GAP = 6
 """Free pixels that keep opposite edges apart."""
-_TOLERANCE, _MOST_STEPS = 1e-3, 14
+_TOLERANCE, _THIN_STEPS, _THICK_STEPS = 1e-3, 10, 14
 _GRAIN_WINDOW = 2.5
 _ROUNDS = 2
 """The holes blur the first estimate of the spectrum, so it is made again once they are filled."""
@@ -60,7 +60,7 @@ def _on_torus(planes: np.ndarray, free: np.ndarray, gap: int) -> tuple[np.ndarra
     return np.roll(smooth, -shift, (1, 2)), free
 
 
-def expect(planes: np.ndarray, free: np.ndarray, power: np.ndarray) -> np.ndarray:
+def expect(planes: np.ndarray, free: np.ndarray, power: np.ndarray, steps: int = _THIN_STEPS) -> np.ndarray:
     """The mean of the ``free`` pixels of a torus given the others, by conjugate gradients from ``planes``."""
     places = np.flatnonzero(np.broadcast_to(free, planes.shape))
 
@@ -75,7 +75,7 @@ def expect(planes: np.ndarray, free: np.ndarray, power: np.ndarray) -> np.ndarra
     pull = -_filter(planes, 1 / power).ravel()[places]
     # The planes share one solve, so their preconditioners are brought to one scale.
     smoothing = on_free(np.sqrt(power) / np.mean(power**-0.5, (1, 2), keepdims=True))
-    change, _ = cg(on_free(1 / power), pull, rtol=_TOLERANCE, maxiter=_MOST_STEPS, M=smoothing)
+    change, _ = cg(on_free(1 / power), pull, rtol=_TOLERANCE, maxiter=steps, M=smoothing)
     planes = planes.copy()
     planes.ravel()[places] += change
     return planes
@@ -87,7 +87,7 @@ def predict(planes: np.ndarray, free: np.ndarray, like: np.ndarray) -> np.ndarra
     power = _spectrum(like, unknown.shape, _THICK_LAGS, 0)
     # One spectrum for all planes, so that a line's colour goes as far as its lightness.
     power = power.sum(0, keepdims=True)
-    return expect(torus, unknown, power)[:, : free.shape[0], : free.shape[1]]
+    return expect(torus, unknown, power, _THICK_STEPS)[:, : free.shape[0], : free.shape[1]]
 
 
 def _grain(mean: np.ndarray, noise: np.ndarray, free: np.ndarray) -> np.ndarray:
