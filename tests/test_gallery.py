@@ -40,9 +40,15 @@ def test_a_gallery_of_any_images(run, browser, gravel):
         result = run("gallery", "photos", "-o", "photos/page", *FAST, "--filters", "pca")
     assert result.exit_code == 1 and "damaged.png" in result.output and "lacks 1 of the 4" in result.output
     texts = "['h3', 'code', '#skipped li'].map(tag => [...document.querySelectorAll(tag)].map(e => e.%s))"
-    images, titles, (_, commands, skipped) = browser(
-        "photos/page/index.html", f"[{IMAGES}, {texts % 'textContent'}[0], {texts % 'innerText'}]"
+    copy = """new Promise((copied) => {
+        navigator.clipboard.writeText = copied;
+        document.querySelector(".step button").click();
+    })"""
+    parts = f"{IMAGES}, {texts % 'textContent'}[0], {texts % 'innerText'}, {copy}"
+    images, titles, (_, commands, skipped), copied = browser(
+        "photos/page/index.html", f"Promise.all([{parts}])"
     )
+    assert copied == commands[0]
     assert [width for _, width in images] == [32, 48, 96] * 3
     assert titles == [hostile, "old/wall.png", "photos/wall.png"]
     assert skipped[0].startswith("damaged.png is a damaged") and skipped[1].startswith("phone.heic is in")
