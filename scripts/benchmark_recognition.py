@@ -219,7 +219,6 @@ class Benchmark:
     def discriminative(self) -> Iterable[list]:
         yield ["Data set", "Training", "Trials", "Generic", "Discriminative", "Gain"]
         for name, train, preset, trials in [
-            ("ORL", 3, "face", 10),
             ("KTH-TIPS", 5, "texture", 10),
         ]:
             generic = self.percentages(name, train, trials, Learner(preset, "generic"))
@@ -352,8 +351,6 @@ class Benchmark:
                 f"classify OUT/model.npz {one.relative_to(self.data)}",
                 "classify OUT/model.npz kth_tips",
                 "evaluate kth_tips --train 20",
-                "train steel -o OUT/steel.npz",
-                "train steel --rotation-invariant -o OUT/steel.npz",
                 "train orl --preset face -o OUT/faces.npz",
                 "train orl --preset paper -o OUT/faces.npz",
                 "train scenes --preset scene -o OUT/scenes.npz",

@@ -114,9 +114,12 @@ def test_saved_models_predict_as_they_did(path):
         assert dict(prediction.top) == pytest.approx(expected, abs=1e-3)
 
 
-@pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
+@pytest.mark.parametrize("kind", ["colour", "paper", "pixels", "new"])
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-def test_a_spoilt_model_is_refused_or_works(path, tmp_path):
+def test_a_spoilt_model_is_refused_or_works(kind, tmp_path):
+    path = SAVED[0].with_name(f"recognition-{kind}-v1.npz")
+    if kind == "new":
+        synth.train(*crops(2, 24)).save(path := tmp_path / "new.npz")
     archive, spoilt = load_archive(path, "recognition model", 2), tmp_path / "spoilt.npz"
     images = [crops(1, 16)[0][0], np.random.default_rng(0).random((9, 12, 3))]
 

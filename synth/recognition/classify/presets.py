@@ -89,7 +89,9 @@ class Learner:
 
     def with_views(self, dataset: Dataset, counts: np.ndarray) -> list[Source]:
         """The sources with their training views, given each class's number of training images."""
-        views = [training_views(self.preset, count, counts.sum()) for count in counts]
+        views = [
+            training_views(self.preset, count, counts.sum(), self.rotation_invariant) for count in counts
+        ]
         pairs = zip(dataset.sources, dataset.labels, strict=True)
         return [replace(source, views=views[label]) for source, label in pairs]
 

@@ -19,10 +19,13 @@ _SMALLEST_PATCH = 32
 _PATCHES = 12  # Of each size, from each image.
 
 
-def training_views(preset: str, count: int, total: int) -> Views | None:
-    """Choose the views for a class that has `count` of the `total` training images."""
+def training_views(preset: str, count: int, total: int, costly: bool = False) -> Views | None:
+    """Choose the views for a class that has `count` of the `total` training images.
+
+    If images are `costly` to describe, only the smallest classes get more than three views.
+    """
     if preset == "texture" and (count <= _FEW or total <= _PLENTY):
-        wanted = max(min(_CLASS_VIEWS // count, _ALL_VIEWS // total), 3)
+        wanted = max(min(_CLASS_VIEWS // (3 * count if costly else count), _ALL_VIEWS // total), 3)
         return partial(_texture_views, wanted, count <= _FEW)
     if preset in ("face", "scene") and count == 1:
         return _framings
