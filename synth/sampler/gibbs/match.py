@@ -18,6 +18,8 @@ _STRIDE = 0.06
 """In deviations of the pixels: a few grey levels."""
 _TEMPERATURE = 1.5
 """As in `HeatBath`. Colder sweeps stall, above all on smooth 8-bit images."""
+_MOST_STRAY = 0.04
+"""From the colour axes, in deviations of the pixels."""
 _PATIENCE, _PROGRESS = 16, 0.97
 """The worst error must shrink by this factor within this many sweeps."""
 
@@ -32,6 +34,14 @@ def on_units(level: Level, channels: Channels) -> Level:
     spans = level.spans + (own.sum((3, 4)) @ channels.mean)[..., None] * [1, 0]
     guides = len(support) - (int(channels.source.max()) + 1)
     return replace(level, support=support, weights=dense[:, :, support], spans=spans, guides=guides)
+
+
+def _undo_new_colours(chain: Chain, channels: Channels, before: np.ndarray) -> None:
+    """Take back the moves that left the image's colour axes, as in sepia. The filters cannot see that."""
+    units = chain.planes
+    strays = np.abs(units - channels.from_planes(channels.to_planes(units))).max(0)
+    np.copyto(chain.pixels, before, where=strays > _MOST_STRAY * units.std((1, 2)).max())
+    chain.recount()
 
 
 def match(
@@ -67,5 +77,8 @@ def match(
         prices *= (errors / errors.max()).clip(0.3) ** 2
         prices[:] = np.maximum(prices / prices.max(), 1e-4)
         temperature = _TEMPERATURE * chain.current_energy() / max(len(chain.sites), 1)
+        before = chain.pixels.copy()
         chain.sweep(temperature, strides, rng, lambda _: tick())
+        if last.channels < level.channels == len(units):
+            _undo_new_colours(chain, channels, before)
     np.copyto(units[: level.channels], canvas.crop(chain.planes), where=canvas.free is None or canvas.free)
