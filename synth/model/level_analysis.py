@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import ndimage
 
 from synth.filters import Bank
 from synth.model.exemplar_windows import LOUD_WINDOWS, ExemplarWindows
@@ -15,7 +16,7 @@ from synth.spectral.histograms import blend, frequencies
 from synth.spectral.nearest import WindowSearch
 from synth.spectral.noise import Noise
 from synth.spectral.pyramid import octave_of
-from synth.spectral.stack import Stack
+from synth.spectral.stack import Stack, whole_windows
 
 LEAST_WINDOWS = 16
 _WINDOW_SHARE, _LEAST_AREA = 1 / 8, 8
@@ -60,7 +61,12 @@ def _search(stacks: Sequence[Stack], radius: int) -> WindowSearch:
         margins = (0, 1), (0, width - one.shape[1])
         planes.append(np.pad(one.planes, ((0, 0), *margins)))
         usable.append(np.pad(np.ones(one.shape, bool) if one.usable is None else one.usable, margins))
-    return WindowSearch(np.concatenate(planes, 1), radius, np.concatenate(usable))
+    source, counted, size = np.concatenate(planes, 1), np.concatenate(usable), (1, *[2 * radius + 1] * 2)
+    # A flat window is fairly near to any other, and would take over if it were not dearer.
+    own = source[: stacks[0].channels] * counted
+    contrast = (ndimage.uniform_filter(own**2, size) - ndimage.uniform_filter(own, size) ** 2).sum(0).clip(0)
+    typical = contrast[whole_windows(np.pad(counted, radius), size[1])].mean() + 1e-9
+    return WindowSearch(source, radius, counted, 1 / (1 + contrast / typical))
 
 
 def analyze_level(

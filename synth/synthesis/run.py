@@ -10,7 +10,7 @@ from synth.model.tones import match_tones
 from synth.sampler.anneal import Annealing, MakeSweeper
 from synth.sampler.canvas import Canvas, Edges
 from synth.sampler.transport.descent import Descent
-from synth.sampler.transport.pulling import PulledDescent
+from synth.sampler.transport.pulling import Pulling
 from synth.spectral.pyramid import resize
 from synth.synthesis.finishing import finish
 from synth.synthesis.gibbs import gibbs_sweeper
@@ -44,7 +44,7 @@ def sample_canvas(
     """Sample a canvas and return its pixels. ``fixed`` holds the units of those that are not free."""
     observer = Observer(model, canvas, recipe, settings)
     state = observer.first_state()
-    sweeper: MakeSweeper = PulledDescent if settings.motifs == "whole" else Descent
+    sweeper: MakeSweeper = Pulling() if settings.motifs == "whole" else Descent
     if settings.sampler == "gibbs":
         sweeper = gibbs_sweeper(model, canvas, settings, observer.within_sweep)
     if model.levels:

@@ -10,6 +10,7 @@ from synth.model.level import Level
 from synth.model.schedule import Schedule
 from synth.sampler.canvas import Canvas
 from synth.sampler.transport.descent import Descent
+from synth.spectral.nearest import WindowSearch
 
 _PULLS = 3
 _STEPS = 3
@@ -46,3 +47,18 @@ class PulledDescent(Descent):
             pasted = self.search.paste(self.matches, seen, wrap=wrap, blur=_BLUR)
             self.planes[:] = canvas.impose(pasted[: len(self.planes)])
         self.safe[:], self.transport.velocity[:] = self.transport.planes, 0
+
+
+class Pulling:
+    """Makes each level's `PulledDescent`, and starts its matches from those of the level before."""
+
+    def __init__(self) -> None:
+        self.coarser: tuple[np.ndarray, WindowSearch] | None = None
+
+    def __call__(self, level: Level, canvas: Canvas, planes: np.ndarray, schedule: Schedule) -> PulledDescent:
+        descent = PulledDescent(level, canvas, planes, schedule)
+        if level.search is not None:
+            if self.coarser is not None:
+                descent.matches[:] = level.search.enlarge(*self.coarser, canvas.shape)
+            self.coarser = descent.matches, level.search
+        return descent
