@@ -4,7 +4,7 @@
 
 A row is SUITE-METHOD, such as grey-normal. The suites are grey, colour, photos, neural, brodatz, kth,
 vistex, and large, whose samples are 1024x1024. The methods are draft, normal, best, new, whole and gmic; for
-grey also plenoptic, which runs on three images, and heeger; and for neural also published.
+grey also plenoptic, which runs on two images, and heeger; and for neural also published.
 
 DATA holds textures/grey, textures/colour, photos/motifs, photos/ground, neural, brodatz,
 kth_tips and vistex. OUT gets a contact sheet for each row, and a plot. Its results.json keeps earlier rows.
@@ -97,7 +97,7 @@ def scores(exemplar: np.ndarray, sample: np.ndarray, tiles: bool) -> dict[str, f
 
 def run(row: str, data: Path, seeds: int, out: Path) -> list[dict[str, float]]:
     suite, method = row.split("-")
-    exemplars = read_suite(data, suite)[:: 5 if method == "plenoptic" else 1]
+    exemplars = read_suite(data, suite)[:: 7 if method == "plenoptic" else 1]
     make = synthesizer(data, method, (LARGE, LARGE) if suite == "large" else None)
     is_ours, results, samples = method in (*QUALITIES, "new", "whole"), [], []
     for seed in range(seeds if is_ours else 1):

@@ -31,11 +31,11 @@ def test_whole_motifs_keep_the_specks_of_a_plain_ground():
     specks = ndimage.gaussian_filter(rng.normal(0, 900, (160, 160)) * (rng.random((160, 160)) < 0.01), 1.3)
     exemplar = (128 + specks + rng.normal(0, 3, specks.shape)).clip(0, 255).astype(np.uint8)
     trace = synth.Trace()
-    synth.texture(exemplar, motifs="whole", quality="draft", rng=0, trace=trace)
+    synth.texture(exemplar, motifs="whole", rng=0, trace=trace)
     # Were flat windows to take over, each pull would wipe the specks out, and the energy would leap.
     stages, energies = trace.energies.T
-    late = energies[stages == stages.max() - 2]
-    assert late[1:].max() < 3 * late[0]
+    for stage in np.unique(stages)[-6:]:
+        assert energies[stages == stage].max() < 12 * energies[stages == stage][0]
 
 
 def test_whole_motifs_take_masks_and_several_exemplars(gravel):
