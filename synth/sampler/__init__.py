@@ -1,1 +1,1 @@
-"""The annealed Gibbs sampler. It sees filters, histograms and fixed pixels, and never an exemplar."""
+"""Anneal a canvas towards a model's histograms, by transport sweeps or by the Gibbs chain."""

@@ -26,8 +26,9 @@ from synth.spectral.simd import aligned_zeros
 
 SAMPLED_BLOCKS = 1024
 """The histograms of a larger image come from this many blocks of windows, spread evenly over it."""
-_BAND_PIXELS, _MOST_BANDS = 2**12, 64
+_BAND_PIXELS, _MOST_BANDS = 2**13, 64
 _COUNTING_PARTS = 8
+_THREADED_MOVES = 2**16
 
 
 class _Band(NamedTuple):
@@ -106,7 +107,7 @@ class Transport:
         """
         (height, _), radius, filters = self.free.shape, self.level.radius, self.level.weights.shape[1]
         self.overhang = 2 * radius + 1 + (BLOCK + 2 * radius) // pitch
-        most = min(self.free.size // _BAND_PIXELS, height // (4 * self.overhang), _MOST_BANDS)
+        most = min(max(self.free.size // _BAND_PIXELS, 2), height // (2 * self.overhang), _MOST_BANDS)
         count = max(1, most // 2 * 2)
         cuts = (np.arange(count + 1) * height // count).tolist()
         blocks = np.searchsorted(self.starts, np.multiply(cuts, pitch))
@@ -201,7 +202,8 @@ class Transport:
             pack_rows(self.planes, self.unit, self.words, *rows)
 
         thread_map(differentiate, range(len(self.bands)))
-        thread_map(move, self.bands)
+        # Moving is so little work that only a large image is worth waking the threads again.
+        list((thread_map if self.free.size > _THREADED_MOVES else map)(move, self.bands))
 
     def sweep(
         self, number: int, deviation: float, gain: float, momentum: float, rng: np.random.Generator
