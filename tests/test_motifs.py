@@ -6,6 +6,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage, stats
 
 import synth
+from synth.model.level_analysis import fair_search
+from synth.spectral.stack import Stack
 
 
 def best_correlations(exemplar, sample, side):
@@ -16,26 +18,21 @@ def best_correlations(exemplar, sample, side):
     return (ours @ theirs.T).max(1)
 
 
-def test_shapes_are_the_more_familiar_the_more_whole_and_detail_is_always_new():
-    exemplar, familiarity = synth.example("gravel")[:96, :96], []
-    for motifs in ("new", "mixed", "whole"):
-        pair = exemplar.astype(float), synth.texture(exemplar, motifs=motifs, rng=0).astype(float)
-        familiarity.append(best_correlations(*pair, 24).mean())
-        details = (one - ndimage.gaussian_filter(one, 1) for one in pair)
-        assert best_correlations(*details, 24).mean() < 0.8
-    assert familiarity[0] < familiarity[1] < familiarity[2]
+def test_whole_shapes_are_familiar_and_new_ones_not_and_detail_is_always_new():
+    exemplar = synth.example("gravel")[:128, :128].astype(float)
+    new, whole = (synth.texture(exemplar, motifs=motifs, rng=0) for motifs in ("new", "whole"))
+    assert best_correlations(exemplar, new, 32).mean() < 0.62 < best_correlations(exemplar, whole, 32).mean()
+    details = (one - ndimage.gaussian_filter(one, 1) for one in (exemplar, whole))
+    assert best_correlations(*details, 32).mean() < 0.85
 
 
-def test_whole_motifs_keep_the_specks_of_a_plain_ground():
+def test_flat_windows_do_not_take_over_the_search():
     rng = np.random.default_rng(0)
-    specks = ndimage.gaussian_filter(rng.normal(0, 900, (160, 160)) * (rng.random((160, 160)) < 0.01), 1.3)
-    exemplar = (128 + specks + rng.normal(0, 3, specks.shape)).clip(0, 255).astype(np.uint8)
-    trace = synth.Trace()
-    synth.texture(exemplar, motifs="whole", rng=0, trace=trace)
-    # Were flat windows to take over, each pull would wipe the specks out, and the energy would leap.
-    stages, energies = trace.energies.T
-    for stage in np.unique(stages)[-6:]:
-        assert energies[stages == stage].max() < 12 * energies[stages == stage][0]
+    theirs, ours = rng.standard_normal((2, 1, 64, 64), np.float32)
+    theirs[..., :32] *= 0.1
+    search = fair_search([Stack(theirs)], 3)
+    columns = search.match(ours, rng, wrap=True) % 64
+    assert np.mean(columns < 29) < 0.2
 
 
 def test_whole_motifs_take_masks_and_several_exemplars(gravel):

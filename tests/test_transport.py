@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import synth
 from synth.model.analysis import build_model
@@ -103,13 +104,14 @@ def test_counts_and_steps_equal_a_full_recomputation_after_sweeps(monkeypatch, s
 
 
 def test_bands_do_not_change_a_step(monkeypatch):
-    def stepped(band_pixels):
-        monkeypatch.setattr(transport, "_BAND_PIXELS", band_pixels)
+    def stepped(most_bands):
+        monkeypatch.setattr(transport, "_BAND_PIXELS", 16)
+        monkeypatch.setattr(transport, "_MOST_BANDS", most_bands)
         sampler = start(random_level(2, 5), (150, 41))
         sampler.sweep(0, 0.0, 1.0, 0.5, np.random.default_rng(0))
         return len(sampler.bands), sampler.planes
 
-    (one, whole), (several, banded) = stepped(10**6), stepped(16)
+    (one, whole), (several, banded) = stepped(1), stepped(64)
     assert one == 1 < several
     np.testing.assert_allclose(banded, whole, atol=1e-4)
 
@@ -146,6 +148,16 @@ def test_edges_do_not_gather_at_the_wrap():
     for axis in (1, 2):
         steps = np.abs(samples - np.roll(samples, 1, axis)).mean((0, 3 - axis))
         assert steps[0] < 1.15 * steps.mean()
+
+
+@pytest.mark.parametrize("quality", ["draft", "normal"])
+def test_the_grid_of_a_coarser_level_does_not_show_through_fine_grain(quality):
+    def unevenness(image):
+        steps = np.abs(np.diff(image.astype(float))).mean(0)
+        return np.diff(steps).std() / steps.mean()
+
+    grain = ndimage.gaussian_filter(np.random.default_rng(0).normal(128, 60, (160, 160)), 0.7).astype("u1")
+    assert unevenness(synth.texture(grain, quality=quality, rng=0)) < 1.4 * unevenness(grain)
 
 
 @pytest.mark.parametrize("edges", ["wrap", "open"])

@@ -53,7 +53,7 @@ def _spans(weights: np.ndarray, mean: np.ndarray, probes: np.ndarray) -> np.ndar
     return np.stack([rows @ mean, reach], 1).reshape(*weights.shape[:2], 2).astype(np.float32)
 
 
-def _search(stacks: Sequence[Stack], radius: int) -> WindowSearch:
+def fair_search(stacks: Sequence[Stack], radius: int) -> WindowSearch:
     """The windows of all the exemplars, laid one below another with a gap that no window may cross."""
     width = max(one.shape[1] for one in stacks)
     planes, usable = [], []
@@ -128,5 +128,5 @@ def analyze_level(
     search = None
     if octave > recipe.pulled_from:
         reach = min(_PULLED_RADIUS, int(max(one.area for one in stacks) ** 0.5 * _PULLED_SHARE))
-        search = _search(stacks, _radius_limit(stacks, False, framed, max(reach, radius)))
+        search = fair_search(stacks, _radius_limit(stacks, False, framed, max(reach, radius)))
     return Level(scale, support, weights, spans, pooled.reshape(each.shape[1:]), noise, guides, means, search)

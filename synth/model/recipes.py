@@ -61,14 +61,14 @@ class Recipe:
 # Long runs at an eighth of the size would let one stretch of the exemplar's layout take over.
 TEXTURE = {
     "draft": Recipe(
-        Schedule((12, 20, 50, 90, 150), detail=0.6),
+        Schedule((14, 20, 46, 80, 150)),
         filters=(300, 480, 1000),
         area=(5, 10, 13, 16),
         levels_per_octave=2.5,
         windows_per_filter=2,
     ),
     "normal": Recipe(
-        Schedule((38, 62, 170, 120, 200, 400), detail=0.25),
+        Schedule((38, 62, 170, 120, 200, 400), detail_decay=0.35),
         filters=(950, 1500, 3000),
         filters_per_pixel=0.48,
         grey_share=0.9,
@@ -78,7 +78,7 @@ TEXTURE = {
         whitening=0.34,
     ),
     "best": Recipe(
-        Schedule((180, 600, 600, 50, 200, 400), detail=0.25),
+        Schedule((180, 600, 600, 50, 200, 400), detail_decay=0.35),
         filters=(5000, 10000),
         filters_per_pixel=1.0,
         area=(10, 24, 29),

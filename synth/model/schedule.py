@@ -25,8 +25,9 @@ class Schedule:
     gain, momentum, fade
         Transport steps are multiplied by ``gain`` and keep ``momentum`` of the last move. The momentum fades
         over the last ``fade`` of a level.
-    detail
-        The strength of the noise that stands in for a new level's detail.
+    detail, detail_decay
+        The strength of the noise that stands in for a new level's detail, down to half size, and its share at
+        each halving after that. Shapes form best with little; fine levels need much, or the grid shows.
     drift
         On a free torus, each level's grid moves by up to this many pixels. Edges settle between pixels, so
         if all grids met at the wrap, edges would gather there in a seam.
@@ -44,6 +45,7 @@ class Schedule:
     momentum: float = 0.91
     fade: float = 0.3
     detail: float = 0.9
+    detail_decay: float = 1.0
     drift: float = 0.5
     restarts: int = 1
     trial_levels: int = 0

@@ -150,7 +150,8 @@ class Annealing:
         canvas = self.canvas.at(scaled(self.canvas.shape, level.scale))
         # A resumed level overwrites its start, and must not draw from the run's own stream for it.
         rng = np.random.default_rng(0) if state.memory else state.rng
-        start = canvas.start(level.noise, coarser, self.schedule, rng)
+        detail = self.schedule.detail * self.schedule.detail_decay ** max(level.octave - 1, 0)
+        start = canvas.start(level.noise, coarser, detail, self.schedule.drift, rng)
         sweeper = self.make_sweeper(level, canvas, start, self.schedule)
         for name, array in sweeper.memory.items() if state.memory else ():
             if name not in state.memory or state.memory[name].shape != array.shape:

@@ -6,7 +6,6 @@ from typing import Any, Literal
 import numpy as np
 
 from synth.model.level import frame
-from synth.model.schedule import Schedule
 from synth.spectral.noise import Noise
 from synth.spectral.pyramid import resize, shrink_mask, spread
 from synth.spectral.stack import whole_windows
@@ -88,7 +87,7 @@ class Canvas:
         )
 
     def start(
-        self, noise: Noise, coarser: np.ndarray | None, schedule: Schedule, rng: np.random.Generator
+        self, noise: Noise, coarser: np.ndarray | None, detail: float, drift: float, rng: np.random.Generator
     ) -> np.ndarray:
         """What a level starts from: noise, or else the ``coarser`` level and some of the detail it lacks."""
         # Waves of random phase, or a drifting grid, would fight whatever has a place already.
@@ -96,11 +95,11 @@ class Canvas:
         planes = noise.draw(self.shape, rng, waves=unplaced)
         guess = None if self.edges == "frame" else self.planes
         if coarser is not None or self.sketch is not None:
-            planes *= np.float32(schedule.detail)
+            planes *= np.float32(detail)
         if coarser is not None:
             if guess is not None:
                 coarser = coarser - resize(guess, (coarser.shape[1], coarser.shape[2]), self.wrapping)
-            shift = rng.uniform(-schedule.drift, schedule.drift) if unplaced and self.wraps else 0.0
+            shift = rng.uniform(-drift, drift) if unplaced and self.wraps else 0.0
             planes += resize(coarser, self.shape, self.wrapping, shift)
         return self.impose(planes if guess is None else planes + guess)
 
