@@ -61,15 +61,15 @@ class Recipe:
 # Long runs at an eighth of the size would let one stretch of the exemplar's layout take over.
 TEXTURE = {
     "draft": Recipe(
-        Schedule((14, 20, 46, 80, 150)),
+        Schedule((16, 30, 46, 70, 120, 200)),
         filters=(300, 480, 1000),
         area=(5, 10, 13, 16),
         levels_per_octave=2.5,
         windows_per_filter=2,
     ),
     "normal": Recipe(
-        Schedule((38, 62, 170, 120, 200, 400), detail_decay=0.35),
-        filters=(950, 1500, 3000),
+        Schedule((40, 95, 160, 130, 200, 400), detail=0.8, detail_decay=0.35),
+        filters=(950, 2000, 3000),
         filters_per_pixel=0.48,
         grey_share=0.9,
         area=(5, 14, 20, 22),
