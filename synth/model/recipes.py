@@ -115,5 +115,5 @@ def with_motifs(recipe: Recipe, motifs: str) -> Recipe:
         return replace(recipe, pulled_from=0.45)
     if motifs == "new":
         # A few filters say what shapes there are, but not which ones. Fine detail is safe to match closely.
-        return replace(recipe, schedule=replace(recipe.schedule, filter_share=(1, 1, 0.27, 0.14)))
+        return replace(recipe, schedule=replace(recipe.schedule, filter_share=(1, 1, 0.17, 0.1)))
     return recipe
