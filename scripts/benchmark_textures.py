@@ -120,7 +120,9 @@ def plot(summary: dict[str, dict[str, float]], path: Path) -> None:
     figure = Figure((10, 4), layout="constrained")
     peer_names = {"plenoptic": "plenoptic", "heeger": "Heeger-Bergen", "gmic": "G'MIC"}
     panels = {"grey": "256x256 grey", "large": f"{LARGE}x{LARGE} colour"}
-    for axes, (suite, title) in zip(figure.subplots(1, 2, sharey=True), panels.items(), strict=True):
+    for axes, (suite, title) in zip(
+        figure.subplots(1, 2, sharex=True, sharey=True), panels.items(), strict=True
+    ):
         rows = {name.split("-")[1]: row for name, row in summary.items() if name.startswith(suite)}
         ours = [rows[quality] for quality in QUALITIES if quality in rows]
         axes.plot([row["seconds"] for row in ours], [row["distance"] for row in ours], color="C0")
@@ -128,10 +130,10 @@ def plot(summary: dict[str, dict[str, float]], path: Path) -> None:
             place = row["seconds"], row["distance"]
             colour = "C3" if row["copied"] > 0.05 else "0.3" if method in peer_names else "C0"
             axes.scatter(*place, color=colour)
-            label = f"{peer_names.get(method, method)}\ncopied {row['copied']:.0%}"
-            offset = 5, -24 if method == "gmic" else 4
+            label = f"{peer_names.get(method, method)}, copied {row['copied']:.0%}"
+            offset = 5, -12 if method == "gmic" else 4
             axes.annotate(label, place, xytext=offset, textcoords="offset points")
-        axes.set(xscale="log", xmargin=0.25, ylim=(0, 1), xlabel="Seconds on one thread", title=title)
+        axes.set(xscale="log", xlim=(0.1, 5000), ylim=(0, 1), xlabel="Seconds on one thread", title=title)
     figure.axes[0].set_ylabel("Distance from the exemplar (lower is better)")
     figure.savefig(path, dpi=100)
 
