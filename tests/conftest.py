@@ -40,7 +40,10 @@ addEventListener("error", (event) => event.message && probeErrors.push(event.mes
 window.alert = (message) => probeErrors.push("alert: " + message);
 addEventListener("load", async () => {
   let value = null;
+  // Virtual time leaps ahead while the page waits, and could run out before the browser has gone Back.
+  const brake = setInterval(() => { for (let i = 0; i < 1e6; i++) Math.random(); }, 5);
   try { value = await (0, eval)(EXPRESSION); } catch (error) { probeErrors.push(String(error)); }
+  clearInterval(brake);
   const result = encodeURIComponent(JSON.stringify({value: value ?? null, errors: probeErrors}));
   document.body.textContent = "PROBE" + ":" + result + ":";
 });

@@ -21,8 +21,9 @@ def test_a_sample_is_new_tiles_and_has_the_histograms(gravel):
     assert trace.error < trace.halves_error / 2
     assert abs(sample.mean() - gravel.mean()) < 2 and abs(sample.std() / gravel.std() - 1) < 0.05
     assert abs(np.corrcoef(sample[:96, :96].ravel(), gravel.ravel())[0, 1]) < 0.3
-    for rows in (sample, sample.T):
-        assert np.abs(rows[0] - rows[-1]).mean() < 1.5 * np.abs(np.diff(rows, axis=0)).mean()
+    # One row is a noisy measure. Edges that did not meet would differ by over twice the usual step.
+    steps = np.abs([rows - np.roll(rows, 1, 0) for rows in (sample, sample.T)])
+    assert steps[:, 0].mean() < 1.5 * steps.mean()
 
 
 @pytest.mark.parametrize("shape", [(131, 225), (112, 92), (16, 16), (16, 200)])
